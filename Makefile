@@ -1,0 +1,48 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+DEMO := work_dirs/vitpose_demo
+METADATA := requirements.txt setup.cfg setup.py
+
+.PHONY: demo test lint install
+
+demo: install
+	$(BIN)/mim train mmvitpose configs/vitpose_demo.py --resume
+	$(BIN)/mim test mmvitpose configs/vitpose_demo.py --checkpoint "$$(cat $(DEMO)/last_checkpoint)" \
+		--work-dir $(DEMO)/test
+
+test: lint
+	$(BIN)/pytest
+
+lint: $(VENV)/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+install: $(VENV)/.runtime
+
+# From Python 3.12 on, xtcocotools has no wheel, and it does not declare what its build needs.
+$(VENV)/.base:
+	$(PYTHON) -m venv $(VENV)
+	if $(BIN)/python -c 'import sys; sys.exit(sys.version_info < (3, 12))'; then \
+		$(BIN)/pip install numpy cython 'setuptools<81' wheel && \
+		$(BIN)/pip install --no-build-isolation xtcocotools; \
+	fi
+	touch $@
+
+# mim finds a package by joining site-packages and its top_level.txt. An editable install is
+# not there, so the file gets the checkout's absolute path.
+define install_checkout
+	$(BIN)/pip install -e '$(1)'
+	for info in $(VENV)/lib/python*/site-packages/mmvitpose-*.dist-info; do \
+		echo "$$PWD/mmvitpose" > "$$info/top_level.txt"; \
+	done
+endef
+
+$(VENV)/.runtime: $(VENV)/.base $(METADATA)
+	$(call install_checkout,.)
+	touch $@
+
+$(VENV)/.dev: $(VENV)/.base $(METADATA)
+	$(call install_checkout,.[dev])
+	touch $(VENV)/.runtime $@

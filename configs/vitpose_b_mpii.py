@@ -1,0 +1,9 @@
+_base_ = [
+    "_base_/models/vitpose.py",
+    "_base_/data/mpii.py",
+    "_base_/schedules/vitpose_210e.py",
+    "_base_/runtime.py",
+]
+
+model = dict(head=dict(out_channels=16))
+default_hooks = dict(checkpoint=dict(save_best="PCK"))

@@ -1,0 +1,3 @@
+_base_ = "vitpose_h_coco.py"
+
+model = dict(head=dict(type="SimpleHead"))

@@ -1,0 +1,16 @@
+_base_ = [
+    "_base_/models/vitpose.py",
+    "_base_/data/coco.py",
+    "_base_/schedules/cosine.py",
+    "_base_/runtime.py",
+]
+
+_start = dict(checkpoint="hf://timm/vit_tiny_patch16_224.augreg_in21k_ft_in1k")
+model = dict(
+    data_preprocessor=dict(mean=[127.5] * 3, std=[127.5] * 3),  # as that start was trained
+    backbone=dict(arch="tiny", drop_path_rate=0.1, init_cfg=_start),
+    head=dict(in_channels=192),
+)
+train_dataloader = dict(batch_size=16)
+_base_.train_dataloader.dataset.pipeline[2].prob = 0
+_base_.train_dataloader.dataset.pipeline[3].update(scale_factor=(0.8, 1.2), rotate_factor=25)

@@ -1,0 +1,6 @@
+"""What `mim test mmvitpose` runs."""
+
+from mmvitpose.cli import run_tool
+
+if __name__ == "__main__":
+    run_tool("test")

@@ -1,0 +1,115 @@
+"""Open any supported checkpoint as weights in our layout, with what it states about them."""
+
+import json
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from safetensors.torch import load_file
+from torch import Tensor
+
+from mmvitpose.checkpoints.layouts import Weights, recognise
+from mmvitpose.checkpoints.sources import locate
+from mmvitpose.checkpoints.unpickling import safe_load
+from mmvitpose.checkpoints.writing import FORMAT_KEY, FORMAT_VERSION
+from mmvitpose.errors import InputError
+
+_TIMM_HEADS = {"tiny": 3, "small": 6, "base": 12, "large": 16, "huge": 16}
+
+
+@dataclass
+class Checkpoint:
+    source: str
+    layout: str
+    weights: Weights
+    num_heads: int | None = None
+    image_size: tuple[int, ...] | None = None  # (height, width) that it was trained at
+    is_mae: bool = False
+    content: dict[str, Any] = field(default_factory=dict)  # the whole file, if it is ours
+
+    @property
+    def dataset_meta(self) -> dict[str, Any]:
+        return self.content.get("meta", {}).get("dataset_meta", {})
+
+
+def read_checkpoint(source: str | Path) -> Checkpoint:
+    path = locate(source)
+    try:
+        content = load_file(path) if path.suffix.lower() == ".safetensors" else safe_load(path)
+    except Exception as error:  # a damaged file fails in many ways, depending on where
+        raise InputError(_why_unreadable(source, error)) from error
+    if isinstance(content, dict) and FORMAT_KEY in content:
+        return _ours(str(source), content)
+    try:
+        return _foreign(str(source), path, content)
+    except KeyError as error:
+        raise InputError(f"The checkpoint {source} is incomplete: it lacks {error}.") from error
+
+
+def _why_unreadable(source: str | Path, error: Exception) -> str:
+    if isinstance(error, PermissionError):
+        return f"Cannot read the checkpoint {source}: {error.strerror}."
+    if named := re.search(r"GLOBAL (\S+)", str(error)):
+        return (
+            f"The checkpoint {source} asks for `{named[1]}` to be run, so it was not read. "
+            "Save its state dict alone and load that."
+        )
+    return (
+        f"{source} is truncated, damaged or not a checkpoint. "
+        "Download or copy it again; it must be a PyTorch or safetensors file."
+    )
+
+
+def _ours(source: str, content: dict[str, Any]) -> Checkpoint:
+    if content[FORMAT_KEY] != FORMAT_VERSION:
+        raise InputError(
+            f"The checkpoint {source} has format {content[FORMAT_KEY]}, and this release reads "
+            f"format {FORMAT_VERSION}. Upgrade mmvitpose."
+        )
+    num_heads = content["meta"]["num_heads"]
+    return Checkpoint(source, "mmvitpose", content["state_dict"], num_heads, content=content)
+
+
+def _foreign(source: str, path: Path, content: Any) -> Checkpoint:
+    content = content if isinstance(content, dict) else {}
+    nest = next((key for key in ("state_dict", "model") if isinstance(content.get(key), dict)), "")
+    weights = {
+        str(key).removeprefix("module."): value
+        for key, value in (content[nest] if nest else content).items()
+        if isinstance(value, Tensor) and not str(key).startswith("data_preprocessor.")
+    }
+    if not weights:
+        raise InputError(f"{source} holds no state dict. Save `model.state_dict()` and load that.")
+
+    layout = recognise(weights)
+    checkpoint = Checkpoint(source, layout.name, layout.convert(weights))
+    # The authors' MAE files are nested like DeiT's, but have no classifier.
+    checkpoint.is_mae = nest == "model" and "cls_token" in weights and "head.weight" not in weights
+    if isinstance(meta := content.get("meta"), dict):
+        _read_config_text(checkpoint, str(meta.get("cfg") or meta.get("config")))
+    elif not nest and path.with_name("config.json").is_file():
+        _read_hub_config(checkpoint, path.with_name("config.json"))
+    return checkpoint
+
+
+def _read_config_text(checkpoint: Checkpoint, text: str) -> None:
+    """OpenMMLab files store their config as Python, which is searched here and never run."""
+    if heads := re.search(r"\bnum_heads'?\s*[=:]\s*(\d+)", text):
+        checkpoint.num_heads = int(heads[1])
+    if size := re.search(r"\bimg_size'?\s*[=:]\s*[(\[]\s*(\d+),\s*(\d+)", text):
+        checkpoint.image_size = (int(size[1]), int(size[2]))
+
+
+def _read_hub_config(checkpoint: Checkpoint, path: Path) -> None:
+    try:
+        config = json.loads(path.read_bytes())
+        config = config.get("backbone_config") or config
+    except (ValueError, AttributeError) as error:
+        raise InputError(f"{path} is not a model's config: {error}.") from error
+    checkpoint.is_mae = config.get("model_type") == "vit_mae"
+    checkpoint.num_heads = config.get("num_attention_heads")
+    if timm := re.match(r"(?:vit|deit)_([a-z]+)_", config.get("architecture", "")):
+        checkpoint.num_heads = _TIMM_HEADS.get(timm[1])
+    if isinstance(config.get("image_size"), list):
+        checkpoint.image_size = tuple(config["image_size"])

@@ -1,0 +1,105 @@
+"""The options that `train` and `test` share."""
+
+import argparse
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from mmvitpose.errors import InputError
+
+if TYPE_CHECKING:
+    from mmengine.config import Config
+
+    from mmvitpose.engine import Runner
+
+
+def positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")
+    return int(text)
+
+
+def _setting(text: str) -> tuple[str, Any]:
+    from mmengine.config import DictAction
+
+    key, equals, value = text.partition("=")
+    if not equals:
+        raise argparse.ArgumentTypeError(f"{text!r} is not KEY=VALUE")
+    try:
+        return key, DictAction._parse_iterable(value)
+    except AssertionError as error:
+        raise argparse.ArgumentTypeError(f"{text!r} has unbalanced brackets") from error
+
+
+def add_shared_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--work-dir", metavar="D", help="folder for the outputs (default: work_dirs/CONFIG_NAME)")
+    add("--data-root", metavar="D", help="folder of the dataset, in place of the config's")
+    add("--batch-size", metavar="N", type=positive, help="samples per step and process")
+    add(
+        "--precision",
+        choices=["auto", "fp32", "bf16", "fp16"],
+        help="auto, the default, is bf16 where the hardware has it, fp16 on older GPUs, else fp32",
+    )
+    add(
+        "--cfg-options",
+        metavar="K=V",
+        type=_setting,
+        nargs="+",
+        action="extend",
+        default=[],
+        help="override config keys, as in model.backbone.img_size=384,288",
+    )
+    add("--show-dir", metavar="D", help="draw predictions on their photos, into this folder")
+    add("--show", action="store_true", help="show those pictures in a window")
+    add("--interval", metavar="N", type=positive, default=1, help="draw every N-th prediction")
+    add("--wait-time", metavar="S", type=float, default=1, help="seconds to show each picture")
+    add(
+        "--launcher", choices=["none", "pytorch", "slurm", "mpi"], help="what started the processes"
+    )
+    add("--local-rank", "--local_rank", type=int, default=0, help=argparse.SUPPRESS)
+
+
+def read_shared_options(args: argparse.Namespace, split: str) -> "Config":
+    """The config, with the shared options applied to its `split` ("train" or "test")."""
+    from mmvitpose.config import move_data, read_config
+
+    config = read_config(args.config)
+    if not config.get(f"{split}_dataloader"):
+        raise InputError(
+            f"The config {args.config} has no `{split}_dataloader`, so it cannot {split}."
+        )
+    os.environ.setdefault("LOCAL_RANK", str(args.local_rank))
+    # torchrun needs no `--launcher`. Without it, each process would train alone in one folder.
+    under_torchrun = "TORCHELASTIC_RUN_ID" in os.environ
+    config.launcher = args.launcher or ("pytorch" if under_torchrun else "none")
+    default_dir = config.get("work_dir") or Path("work_dirs", Path(args.config).stem)
+    config.work_dir = str(Path(args.work_dir or default_dir).expanduser())
+    if data_root := args.data_root or config.get("data_root"):
+        config.pop("data_root", None)
+        move_data(config, data_root)
+    if args.batch_size:
+        config[f"{split}_dataloader"].batch_size = args.batch_size
+    if args.precision:
+        config.precision = args.precision
+    if args.show or args.show_dir:
+        pictures = dict(enable=True, out_dir=args.show_dir, show=args.show)
+        pictures.update(interval=args.interval, wait_time=args.wait_time)
+        config.merge_from_dict({"default_hooks.visualization": pictures})
+    return config
+
+
+def build_runner(config: "Config", args: argparse.Namespace) -> "Runner":
+    from mmvitpose.config import blamed_on, resolve_config
+
+    # As in mmpose, `--cfg-options` has the last word.
+    config = resolve_config(config, dict(args.cfg_options))
+    try:
+        Path(config.work_dir).mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"Cannot use `--work-dir` {config.work_dir}: {error.strerror}.") from error
+
+    from mmvitpose.engine import Runner
+
+    with blamed_on(config, *config):
+        return Runner.from_cfg(config)

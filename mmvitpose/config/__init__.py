@@ -1,0 +1,7 @@
+"""Read configs, apply the command line's options to them, and explain what is wrong in them."""
+
+from mmvitpose.config.blame import blamed_on
+from mmvitpose.config.loading import read_config, resolve_config
+from mmvitpose.config.overrides import move_data, set_boxes, set_epochs
+
+__all__ = ["blamed_on", "move_data", "read_config", "resolve_config", "set_boxes", "set_epochs"]

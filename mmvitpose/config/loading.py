@@ -1,0 +1,109 @@
+"""From a config file to the settings of a run, in which every key means something."""
+
+import re
+import traceback
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from mmengine.config import Config
+
+from mmvitpose.compat.mmengine_patches import INSTALLED_CONFIGS
+from mmvitpose.config.overrides import move_data
+from mmvitpose.config.tree import nested_dicts
+from mmvitpose.errors import InputError, suggestion
+
+SETTINGS = {
+    *("model", "model_wrapper_cfg", "find_unused_parameters", "sync_bn"),
+    *("precision", "compile", "activation_checkpointing"),
+    *(f"{split}_{part}" for split in ("train", "val", "test") for part in ("dataloader", "cfg")),
+    *("val_evaluator", "test_evaluator", "data_root"),
+    *("optim_wrapper", "param_scheduler", "auto_scale_lr"),
+    *("default_hooks", "custom_hooks", "visualizer", "log_level", "log_processor"),
+    *("default_scope", "custom_imports", "env_cfg", "launcher", "randomness"),
+    *("work_dir", "experiment_name", "load_from", "resume"),
+}
+# mmengine reads these with `.get`, so a misspelt key in them would do nothing.
+_SECTION_KEYS = {
+    "auto_scale_lr": {"base_batch_size", "enable"},
+    "env_cfg": {"cudnn_benchmark", "mp_cfg", "dist_cfg", "resource_limit"},
+}
+_UNUSED_IN_MMPOSE = {"backend_args"}  # its default_runtime.py sets this, and nothing reads it
+
+
+def read_config(source: str | Path | Config) -> Config:
+    """A config file, or an installed config by its name, without its helper variables."""
+    config = source if isinstance(source, Config) else _read_file(_find(str(source)))
+    code = re.sub(r"#.*", "", config.text or "")
+    settings = {
+        key: value
+        for key, value in config.to_dict().items()
+        if (key in SETTINGS and key != "data_root") or not _is_helper(key, code)
+    }
+    if not settings.get("model"):
+        raise InputError(f"The config {config.filename} defines no `model`.")
+    # Formatting with yapf takes a second each time mmengine prints the config.
+    return Config(settings, config.text, config.filename, format_python_code=False)
+
+
+def resolve_config(config: Config, options: Mapping[str, Any] | None = None) -> Config:
+    """Merge `--cfg-options`, refuse unknown keys, and fill in what follows from other keys."""
+    for key, value in (options or {}).items():
+        try:
+            config.merge_from_dict({key: value})
+        except (AttributeError, KeyError, TypeError) as error:
+            raise InputError(f"Cannot set `{key}` in the config: {error}") from error
+    _check_keys("", config, SETTINGS)
+    for section, known in _SECTION_KEYS.items():
+        _check_keys(f"{section}.", config.get(section) or {}, known)
+
+    if data_root := config.pop("data_root", None):
+        move_data(config, data_root)
+    _size_crops(config)
+    config.default_scope = "mmvitpose"  # which also holds all of mmpose's names
+    return config
+
+
+def _find(name: str) -> Path:
+    path = Path(name).expanduser()
+    for candidate in (path, INSTALLED_CONFIGS / name.removeprefix("mmvitpose::")):
+        if candidate.is_file():
+            return candidate
+    installed = [file.name for file in INSTALLED_CONFIGS.glob("*.py")]
+    raise InputError(f"The config {name} does not exist.{suggestion(path.name, installed)}")
+
+
+def _read_file(path: Path) -> Config:
+    try:
+        return Config.fromfile(path)
+    except Exception as error:  # a config is a program, and can raise anything
+        cause = error.__cause__ or error
+        frames = traceback.extract_tb(error.__traceback__)
+        lines = [frame.lineno for frame in frames if frame.filename == str(path.absolute())]
+        where = f", line {lines[-1]}" if lines else ""
+        raise InputError(
+            f"Cannot read the config {path}{where}: {type(cause).__name__}: {cause}"
+        ) from error
+
+
+def _is_helper(name: str, code: str) -> bool:
+    """Whether the config's code reads this variable, as opposed to only setting it."""
+    is_read = re.search(rf"(?<![\w'\"/]){re.escape(name)}\b(?!\s*=[^=]|[/'\"])", code)
+    return bool(is_read) or name.startswith("_") or name in _UNUSED_IN_MMPOSE
+
+
+def _check_keys(prefix: str, section: Any, known: set[str]) -> None:
+    for key in section:
+        if key not in known:
+            raise InputError(f"Unknown config key `{prefix}{key}`.{suggestion(key, known)}")
+
+
+def _size_crops(config: Config) -> None:
+    size = config.model.get("backbone", {}).get("img_size")
+    if size is None:
+        return
+    if not isinstance(size, list | tuple) or len(size) != 2:
+        raise InputError(f"`model.backbone.img_size` must be (height, width), not {size!r}.")
+    for _, transform in nested_dicts(config):
+        if transform.get("type") in ("UDPCrop", "mmvitpose.UDPCrop"):
+            transform.setdefault("input_size", (size[1], size[0]))

@@ -1,0 +1,86 @@
+"""Decode photos, and find the bad ones before a run starts."""
+
+import os
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import cv2
+import numpy as np
+from PIL import ExifTags, Image
+
+from mmvitpose.errors import InputError, first_few
+
+Size = tuple[int, int]  # (width, height)
+
+_INTACT_ENDINGS = (b"\xff\xd9", b"IEND\xaeB`\x82")  # JPEG, PNG
+_QUARTER_TURNS = (5, 6, 7, 8)  # the EXIF orientations that swap width and height
+
+
+def read_photo(path: str, upright: bool = True) -> np.ndarray:
+    """8-bit BGR pixels (H, W, 3), turned as the EXIF orientation says unless `upright` is off."""
+    try:
+        data = np.fromfile(path, np.uint8)
+    except OSError as error:
+        raise InputError(f"Cannot read the image {path}: {error.strerror}.") from error
+    flags = cv2.IMREAD_COLOR | (0 if upright else cv2.IMREAD_IGNORE_ORIENTATION)
+    pixels = cv2.imdecode(data, flags) if data.size else None
+    if pixels is None:
+        raise _unreadable([path])
+    return pixels
+
+
+def check_photos(labelled_sizes: Mapping[str, Size | None], ann_file: str) -> set[str]:
+    """Refuse missing, damaged and resized photos, by their headers and last bytes.
+
+    Returns those that were labelled as they are stored, with their EXIF rotation ignored.
+    """
+    if missing := [path for path in labelled_sizes if not Path(path).is_file()]:
+        raise InputError(
+            f"{len(missing):,} of the {len(labelled_sizes):,} images in {ann_file} are missing: "
+            f"{first_few(missing)}. Check `--data-root` and the dataset's `data_prefix`."
+        )
+    with ThreadPoolExecutor(8) as pool:  # waiting on storage, which may be remote
+        headers = dict(zip(labelled_sizes, pool.map(_read_header, labelled_sizes), strict=True))
+    if damaged := [path for path, header in headers.items() if header is None]:
+        raise _unreadable(damaged)
+
+    unrotated, resized = set(), []
+    for path, labelled in labelled_sizes.items():
+        stored, upright = headers[path] or (None, None)
+        if labelled in (None, upright):
+            continue
+        if labelled == stored:
+            unrotated.add(path)
+        else:
+            resized.append(f"{path} is {upright}, not {labelled}")
+    if resized:
+        raise InputError(
+            f"The width and height in {ann_file} differ from the images', so the labels may not "
+            f"fit: {first_few(resized, 2)}. Correct the file, or set the dataset's "
+            "`check_sizes=False` if only those two numbers are wrong."
+        )
+    return unrotated
+
+
+def _unreadable(paths: list[str]) -> InputError:
+    return InputError(
+        f"Truncated, damaged or not an image: {first_few(paths)}. "
+        "Replace the file, or remove it from the annotations."
+    )
+
+
+def _read_header(path: str) -> tuple[Size, Size] | None:
+    """The size as stored and as shown, or None for a file that cannot be decoded."""
+    try:
+        with open(path, "rb") as file:
+            image = Image.open(file)
+            # A PNG's own `getexif` decodes all its pixels.
+            turned = Image.Image.getexif(image).get(ExifTags.Base.Orientation) in _QUARTER_TURNS
+            file.seek(-8, os.SEEK_END)
+            if not file.read().endswith(_INTACT_ENDINGS):
+                read_photo(path)  # cut short, or with something appended, or another format
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
+        return None
+    width, height = image.size
+    return (width, height), (height, width) if turned else (width, height)

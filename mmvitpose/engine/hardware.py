@@ -1,0 +1,48 @@
+"""Fit processes, threads and loader workers to the machine."""
+
+import os
+from typing import Any
+
+import torch
+from mmengine.device import get_device
+from mmengine.dist import get_world_size, init_dist
+
+from mmvitpose.errors import InputError
+
+MAX_WORKERS = 12
+
+
+def device_name() -> str:
+    if get_device() == "cuda":
+        return torch.cuda.get_device_name()
+    threads = torch.get_num_threads()
+    return f"CPU, {threads} thread{'s' * (threads > 1)}" if get_device() == "cpu" else get_device()
+
+
+def cores_per_process() -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return max(1, (cores or 1) // int(os.environ.get("LOCAL_WORLD_SIZE", 1)))
+
+
+def default_workers() -> int:
+    """A GPU waits for its loaders. On a CPU they would take cores from the model."""
+    cores = cores_per_process()
+    return min(MAX_WORKERS, cores // 8 if get_device() == "cpu" else cores - 1)
+
+
+def join_processes(launcher: str, dist_cfg: dict[str, Any]) -> None:
+    """Start torch.distributed: through mmengine on GPUs, and on gloo, which it lacks, on CPUs."""
+    if launcher == "pytorch" and "RANK" not in os.environ:
+        raise InputError("`--launcher pytorch` needs torchrun, or mim with `--gpus N`.")
+    if get_device() == "cuda":
+        if (count := int(os.environ.get("LOCAL_WORLD_SIZE", 1))) > torch.cuda.device_count():
+            raise InputError(
+                f"{count} processes were started on {torch.cuda.device_count()} GPUs. Lower `--gpus`."
+            )
+        init_dist(launcher, **dist_cfg)
+        return
+    if launcher != "pytorch":
+        raise InputError(f"`--launcher {launcher}` needs GPUs. On CPUs, use `--launcher pytorch`.")
+    torch.distributed.init_process_group("gloo")
+    if get_world_size() > 1 and os.environ.get("OMP_NUM_THREADS", "1") == "1":
+        torch.set_num_threads(cores_per_process())  # torchrun leaves each process one thread

@@ -1,0 +1,72 @@
+import json
+from pathlib import Path
+from typing import Any
+
+import mmengine
+from mmengine.dist import master_only
+from mmengine.hooks import Hook
+from rich import box
+from rich.table import Table
+
+from mmvitpose.checkpoints import to_plain
+from mmvitpose.console import console, say
+from mmvitpose.files import write_text
+from mmvitpose.registry import HOOKS
+from mmvitpose.visualization import save_curves
+
+
+@HOOKS.register_module()
+class ResultsHook(Hook):
+    """Write `metrics.json` and `curves.png`, and print the metrics. `out` gets a copy of them."""
+
+    priority = "BELOW_NORMAL"
+
+    def __init__(self, out: str | None = None) -> None:
+        self.out = out
+        self._latest: dict[str, Any] = {}
+
+    @master_only
+    def after_val_epoch(self, runner: Any, metrics: dict[str, Any]) -> None:
+        self._save(runner, metrics, runner.val_dataloader.dataset)
+        if runner._train_loop and metrics:
+            name = next(iter(metrics))
+            say(f"Epoch {runner.epoch}: {name} {metrics[name]:.3f}")
+            if runner.epoch < runner.max_epochs:
+                save_curves(runner.train_loop.history, Path(runner.work_dir, "curves.png"))
+
+    @master_only
+    def after_train(self, runner: Any) -> None:
+        self._print("Validation")
+        save_curves(runner.train_loop.history, path := Path(runner.work_dir, "curves.png"))
+        say(f"Curves: {path}")
+
+    @master_only
+    def after_test_epoch(self, runner: Any, metrics: dict[str, Any]) -> None:
+        self._save(runner, metrics, runner.test_dataloader.dataset)
+        self._print("Test")
+        say(f"Metrics: {Path(runner.work_dir, 'metrics.json')}")
+        if self.out:
+            mmengine.dump(to_plain(metrics), self.out)
+
+    def _save(self, runner: Any, metrics: dict[str, Any], dataset: Any) -> None:
+        self._latest = to_plain(metrics)
+        if hasattr(dataset, "bbox_file"):
+            self._latest["boxes"] = str(dataset.bbox_file or "gt")
+        text = json.dumps(self._latest, indent=2)
+        runner.logger.info(f"Metrics: {text}")
+        write_text(Path(runner.work_dir, "metrics.json"), text + "\n")
+
+    def _print(self, title: str) -> None:
+        numbers = {name: value for name, value in self._latest.items() if isinstance(value, float)}
+        if not numbers:
+            return
+        if boxes := self._latest.get("boxes"):
+            title += " with labelled boxes (gt)" if boxes == "gt" else f" with the boxes in {boxes}"
+        table = Table(box=box.SIMPLE_HEAD, show_header=False)
+        # Two columns of metrics, which puts COCO's precision beside its recall.
+        cells = [(name, f"{value:.3f}") for name, value in numbers.items()]
+        half = (len(cells) + 1) // 2
+        for left, right in zip(cells[:half], [*cells[half:], ()], strict=False):
+            table.add_row(*left, "", *right)
+        console.print(f"{title}:")
+        console.print(table)

@@ -1,0 +1,97 @@
+"""mmengine's loops, with exact resuming and whole-batch predictions."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from mmengine import runner as stock
+from mmengine.dist import broadcast
+
+from mmvitpose.datasets.seeding import derive_seed, seed_host
+from mmvitpose.registry import LOOPS
+
+
+@LOOPS.register_module()
+class EpochBasedTrainLoop(stock.EpochBasedTrainLoop):
+    """Seeds every step from its position, so the step count is all the random state there is."""
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        self.steps_done = 0  # unlike `iter`, already counts the step whose hooks are running
+        self.history: dict[str, list[dict[str, float]]] = {"train": [], "val": []}
+
+    def seek(self, step: int) -> None:
+        self._iter = self.steps_done = step
+        self._epoch = step // len(self.dataloader)
+
+    def run(self) -> torch.nn.Module:
+        self.runner.call_hook("before_train")
+        if self._iter and self._iter % len(self.dataloader) == 0:
+            self._validate_if_due()  # an epoch is saved before it is validated
+        while self._epoch < self._max_epochs and not self.stop_training:
+            self.run_epoch()
+            self._validate_if_due()
+        self.runner.call_hook("after_train")
+        return self.runner.model
+
+    def _validate_if_due(self) -> None:
+        self._decide_current_val_interval()
+        regular = self._epoch >= self.val_begin and self._epoch % self.val_interval == 0
+        if self.runner.val_loop is not None and (regular or self._epoch >= self._max_epochs):
+            self.runner.val_loop.run()
+
+    def run_epoch(self) -> None:
+        runner, length = self.runner, len(self.dataloader)
+        start = self._iter % length
+        self.dataloader.batch_sampler.seek(self._epoch, start)
+        # Accumulation restarts with each epoch, so that no gradient is pending at its checkpoint.
+        runner.optim_wrapper.initialize_count_status(runner.model, start, length)
+        runner.call_hook("before_train_epoch")
+        runner.model.train()
+        for index, batch in enumerate(self.dataloader, start):
+            seed = derive_seed(runner.seed, self._epoch, index, runner.rank + 1)
+            seed_host(seed)
+            if torch.cuda.is_initialized():
+                torch.cuda.manual_seed(seed)
+            self.steps_done = self._iter + 1
+            self.run_iter(index, batch)
+        runner.call_hook("after_train_epoch")
+        self._epoch += 1
+
+
+class _Evaluation:
+    """What validation and testing share."""
+
+    stage: str
+    runner: Any
+    evaluator: Any
+
+    def run(self) -> dict[str, Any]:
+        # Each process has its own BatchNorm statistics, and the first one's are those saved.
+        for buffer in self.runner.bare_model.buffers():
+            broadcast(buffer)
+        return super().run()  # type: ignore[misc]
+
+    @torch.no_grad()
+    def run_iter(self, idx: int, data_batch: Sequence[dict]) -> None:
+        runner, model = self.runner, self.runner.bare_model
+        runner.call_hook(f"before_{self.stage}_iter", batch_idx=idx, data_batch=data_batch)
+        with runner.precision.autocast():
+            if hasattr(model, "predict_batch"):
+                outputs = model.predict_batch(**model.data_preprocessor(data_batch, False))
+            else:
+                outputs = getattr(model, f"{self.stage}_step")(data_batch)
+        self.evaluator.process(data_samples=outputs, data_batch=data_batch)
+        runner.call_hook(
+            f"after_{self.stage}_iter", batch_idx=idx, data_batch=data_batch, outputs=outputs
+        )
+
+
+@LOOPS.register_module()
+class ValLoop(_Evaluation, stock.ValLoop):
+    stage = "val"
+
+
+@LOOPS.register_module()
+class TestLoop(_Evaluation, stock.TestLoop):
+    stage = "test"

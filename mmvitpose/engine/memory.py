@@ -1,0 +1,23 @@
+"""Activation checkpointing, applied to a built model."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from torch import nn
+from torch.utils.checkpoint import checkpoint
+
+from mmvitpose.errors import InputError
+from mmvitpose.layers import Block
+
+
+def checkpoint_activations(model: nn.Module, which: bool | str | Sequence[str]) -> None:
+    """Recompute modules in the backward pass: every block if `which` is True, or those named."""
+    if isinstance(which, bool):
+        modules = [module for module in model.modules() if which and isinstance(module, Block)]
+        if which and not modules:
+            raise InputError("The model has no blocks. List modules in `activation_checkpointing`.")
+    else:
+        names = [which] if isinstance(which, str) else which
+        modules = [model.get_submodule(name) for name in names]  # type: ignore[misc]
+    for module in modules:
+        module.forward = partial(checkpoint, module.forward, use_reentrant=False)  # type: ignore[method-assign]

@@ -1,0 +1,283 @@
+from pathlib import Path
+from typing import Any
+
+import mmengine.runner
+import torch
+from mmengine.device import get_device
+from mmengine.dist import is_distributed, is_main_process
+from mmengine.logging import MMLogger
+from mmengine.model import MMDistributedDataParallel, is_model_wrapper
+from mmengine.optim import OptimWrapper
+from torch import nn
+
+from mmvitpose.checkpoints import (
+    Checkpoint,
+    load_weights,
+    new_checkpoint,
+    read_checkpoint,
+    write_checkpoint,
+)
+from mmvitpose.config import blamed_on
+from mmvitpose.config.overrides import as_list
+from mmvitpose.console import prints_to_log, quieten, say
+from mmvitpose.engine import loaders, schedule, work_dir
+from mmvitpose.engine.hardware import join_processes
+from mmvitpose.engine.memory import checkpoint_activations
+from mmvitpose.engine.precision import Precision
+from mmvitpose.engine.summary import describe_data, describe_model
+from mmvitpose.errors import InputError
+from mmvitpose.evaluation import OrderedEvaluator
+from mmvitpose.registry import RUNNERS
+
+DEFAULT_HOOKS = {
+    "param_scheduler": "ParamSchedulerHook",
+    "logger": "LoggerHook",
+    "progress": "ProgressHook",
+    "results": "ResultsHook",
+    "checkpoint": "CheckpointHook",
+}
+
+
+@RUNNERS.register_module()
+class Runner(mmengine.runner.Runner):
+    """mmengine's Runner, on any device and in any precision, with strict and safe checkpoints."""
+
+    @property
+    def bare_model(self) -> Any:
+        return self.model.module if is_model_wrapper(self.model) else self.model
+
+    @property
+    def accumulation(self) -> int:
+        return self.cfg.optim_wrapper.get("accumulative_counts", 1)
+
+    @property
+    def total_batch(self) -> int:
+        return self.cfg.train_dataloader.batch_size * self.world_size * self.accumulation
+
+    # Setting up
+
+    def setup_env(self, env_cfg: dict[str, Any]) -> None:
+        if self.distributed and not is_distributed():
+            join_processes(self.launcher, env_cfg.get("dist_cfg", {}))
+        super().setup_env(env_cfg)
+        self.precision = Precision.choose(self.cfg.get("precision", "auto"), get_device())
+
+    def set_randomness(self, *args: Any, **options: Any) -> None:
+        with blamed_on(self.cfg, "randomness"):
+            super().set_randomness(*args, **options)
+
+    def build_logger(self, *args: Any, **options: Any) -> MMLogger:
+        logger = super().build_logger(*args, **options)
+        quieten(logger, is_main_process())
+        return logger
+
+    def build_model(self, model: Any) -> nn.Module:
+        with blamed_on(self.cfg, "model"):
+            return super().build_model(model)
+
+    def wrap_model(self, model_wrapper_cfg: dict | None, model: nn.Module) -> nn.Module:
+        if not (self.distributed and get_device() == "cpu"):
+            return super().wrap_model(model_wrapper_cfg, model)
+        find_unused = self.cfg.get("find_unused_parameters", False)
+        return MMDistributedDataParallel(
+            model, broadcast_buffers=False, find_unused_parameters=find_unused
+        )
+
+    def register_default_hooks(self, hooks: dict[str, Any] | None = None) -> None:
+        with blamed_on(self.cfg, "default_hooks"):
+            for name, hook in ({name: {} for name in DEFAULT_HOOKS} | dict(hooks or {})).items():
+                if hook is None:
+                    continue
+                if "type" not in hook and name not in DEFAULT_HOOKS:
+                    raise InputError(f"Unknown config key `default_hooks.{name}`.")
+                self.register_hook({"type": DEFAULT_HOOKS.get(name), **hook})
+
+    def dump_config(self) -> None:
+        """Wait for `train`. mmengine writes at once, over an earlier run's config or the user's."""
+
+    # Building
+
+    def build_evaluator(self, evaluator: Any) -> Any:
+        if isinstance(evaluator, dict) and "metrics" in evaluator:
+            return super().build_evaluator(evaluator)
+        return OrderedEvaluator(evaluator)
+
+    def build_train_loop(self, loop: Any) -> Any:
+        if not isinstance(loop, dict):
+            return loop
+        with blamed_on(self.cfg, "train_dataloader"):
+            self._train_dataloader = loaders.training_loader(self.seed, **self.cfg.train_dataloader)
+        self._check_dataset(self._train_dataloader.dataset)
+        loop = {"type": "EpochBasedTrainLoop", **loop}
+        if not loop.pop("by_epoch", True):
+            raise InputError("Training is counted in epochs. Set `train_cfg.max_epochs`.")
+        with blamed_on(self.cfg, "train_cfg"):
+            return super().build_train_loop(loop)
+
+    def build_val_loop(self, loop: Any) -> Any:
+        return self._build_evaluation("val", "ValLoop", loop) if isinstance(loop, dict) else loop
+
+    def build_test_loop(self, loop: Any) -> Any:
+        return self._build_evaluation("test", "TestLoop", loop) if isinstance(loop, dict) else loop
+
+    def _build_evaluation(self, stage: str, loop_type: str, loop: dict[str, Any]) -> Any:
+        if loop.get("fp16"):
+            raise InputError(f"`{stage}_cfg.fp16` is not used. Set `precision` instead.")
+        with blamed_on(self.cfg, f"{stage}_dataloader"):
+            loader = loaders.evaluation_loader(**self.cfg[f"{stage}_dataloader"])
+        self._check_dataset(loader.dataset)
+        setattr(self, f"_{stage}_dataloader", loader)
+        with blamed_on(self.cfg, f"{stage}_cfg", f"{stage}_evaluator"), prints_to_log():
+            return getattr(super(), f"build_{stage}_loop")({"type": loop_type, **loop})
+
+    def _check_dataset(self, dataset: Any) -> None:
+        if hasattr(self.bare_model, "check_dataset"):
+            self.bare_model.check_dataset(dataset.metainfo)
+
+    def build_optim_wrapper(self, optim_wrapper: Any) -> OptimWrapper:
+        if not isinstance(optim_wrapper, dict):
+            return optim_wrapper
+        config = {**optim_wrapper, "precision": self.precision.name, "device_type": get_device()}
+        if config.get("type", "OptimWrapper") in ("OptimWrapper", "AmpOptimWrapper"):
+            config["type"] = "PrecisionOptimWrapper"
+        if config["optimizer"]["type"] in ("Adam", "AdamW", "SGD"):
+            config["optimizer"] = {"fused": True, **config["optimizer"]}
+        return super().build_optim_wrapper(config)
+
+    def _build_optimisation(self) -> None:
+        with blamed_on(self.cfg, "optim_wrapper", "auto_scale_lr"):
+            self.optim_wrapper = self.build_optim_wrapper(self.optim_wrapper)
+            scaling = self.auto_scale_lr or {"base_batch_size": self.total_batch}
+            schedule.scale_learning_rate(self.optim_wrapper, self.total_batch, **scaling)
+        with blamed_on(self.cfg, "param_scheduler"):
+            schedulers = [
+                schedule.in_whole_steps(scheduler, len(self.train_dataloader), self.accumulation)
+                for scheduler in as_list(self.param_schedulers)
+            ]
+            self.param_schedulers = self.build_param_scheduler(schedulers)
+
+    # Running
+
+    def train(self) -> nn.Module:
+        if self._train_loop is None:
+            raise InputError(f"The config {self.cfg.filename} has no training data, only a test.")
+        folder = Path(self.work_dir)
+        with work_dir.claimed(folder):
+            # As in mmengine, `resume=True` in a config continues from `load_from` if that is set.
+            resume = (self._load_from or "auto") if self._resume is True else self._resume
+            source = work_dir.checkpoint_to_resume(folder, resume)
+            resumed = self._read_resumable(source) if source else None
+
+            loop, val_loop = self.train_loop, self.val_loop
+            describe_model(self)
+            describe_data("Training", loop.dataloader.dataset)
+            if val_loop:
+                describe_data("Validation", val_loop.dataloader.dataset)
+            self._start_weights(resumed)
+            self._build_optimisation()
+            if resumed:
+                self._continue_from(resumed)
+                del resumed  # as large as the model and its optimiser together
+            with blamed_on(self.cfg, "activation_checkpointing"):
+                checkpoint_activations(
+                    self.bare_model, self.cfg.get("activation_checkpointing") or False
+                )
+            self._maybe_compile("train_step")
+            self._save_config(folder)
+
+            self.call_hook("before_run")
+            loop.run()
+            self.call_hook("after_run")
+        return self.model
+
+    def test(self) -> dict[str, Any]:
+        if self._test_loop is None:
+            raise InputError(f"The config {self.cfg.filename} has no test data.")
+        loop = self.test_loop
+        self.load_or_resume()
+        describe_model(self)
+        describe_data("Test", loop.dataloader.dataset)
+        return super().test()
+
+    def _save_config(self, folder: Path) -> None:
+        source = Path(self.cfg.filename or "config.py")
+        if is_main_process() and source.resolve() != (folder / source.name).resolve():
+            self.cfg.dump(folder / source.name)
+
+    # Checkpoints
+
+    def load_checkpoint(self, filename: str, *_: Any, **__: Any) -> dict[str, Any]:
+        """Load weights to evaluate: all of them, and for this config's keypoints."""
+        checkpoint = read_checkpoint(filename)
+        self.call_hook("after_load_checkpoint", checkpoint=checkpoint.content)
+        load_weights(self.bare_model, checkpoint, self.visualizer.dataset_meta)
+        self._has_loaded = True
+        return checkpoint.content
+
+    def load_or_resume(self) -> None:
+        if self._load_from and not self._has_loaded:
+            self.load_checkpoint(self._load_from)
+
+    def _start_weights(self, resumed: Checkpoint | None) -> None:
+        model = self.bare_model
+        start = resumed or (self._load_from and read_checkpoint(self._load_from))
+        if start:  # so the backbone's own starting weights are not fetched
+            model.backbone.is_init = True
+        with blamed_on(self.cfg, "model"):
+            self._init_model_weights()
+        if start:
+            load_weights(model, start, self.visualizer.dataset_meta, fine_tune=not resumed)
+            say(f"Weights: from {start.source}.")
+        self._has_loaded = True
+
+    def _read_resumable(self, source: Path | str) -> Checkpoint:
+        checkpoint = read_checkpoint(source)
+        if "optimizer" not in checkpoint.content:
+            raise InputError(
+                f"{source} has no training state to resume. Use an `epoch_N.pth`, or start a "
+                "new run from it with `--cfg-options load_from=FILE`."
+            )
+        self._seed = checkpoint.content["meta"]["seed"]
+        return checkpoint
+
+    def _continue_from(self, checkpoint: Checkpoint) -> None:
+        content, loop = checkpoint.content, self.train_loop
+        meta, length = content["meta"], len(loop.dataloader)
+        epoch, position = divmod(meta["iter"], meta["epoch_length"])
+        # At another batch size, go on from the same share of the epoch.
+        position = position * length // meta["epoch_length"]
+        step = epoch * length + position - position % self.accumulation
+
+        self.call_hook("after_load_checkpoint", checkpoint=content)
+        self.optim_wrapper.load_state_dict(content["optimizer"])
+        loop.history = content["history"]
+        loop.seek(step)
+        schedule.replay(self.param_schedulers, step, length, loop.history["val"])
+        say(f"Resumed at step {step:,} of {loop.max_iters:,}, with the run's seed {self.seed}.")
+        planned = content["config"]["train_cfg"]["max_epochs"]
+        if (planned, meta["epoch_length"]) != (loop.max_epochs, length):
+            say(
+                f"The schedule has changed: it was {planned} epochs of {meta['epoch_length']} steps."
+            )
+
+    def save_checkpoint(
+        self, out_dir: str, filename: str, *_: Any, save_optimizer: bool = True, **__: Any
+    ) -> None:
+        if not is_main_process():
+            return
+        loop, model = self.train_loop, self.bare_model
+        if not torch.nn.utils.get_total_norm(list(model.parameters())).isfinite():
+            raise InputError("Training diverged, so nothing was saved. Lower the learning rate.")
+        content = new_checkpoint(model, self.cfg.to_dict(), loop.dataloader.dataset.metainfo)
+        length = len(loop.dataloader)
+        content["meta"].update(
+            seed=self.seed,
+            iter=loop.steps_done,
+            epoch=loop.steps_done // length,
+            epoch_length=length,
+        )
+        content["history"] = loop.history
+        if save_optimizer:
+            content["optimizer"] = self.optim_wrapper.state_dict()
+        self.call_hook("before_save_checkpoint", checkpoint=content)
+        write_checkpoint(content, Path(out_dir, filename))

@@ -1,0 +1,24 @@
+"""The few lines that say what will run."""
+
+from typing import Any
+
+from mmvitpose.console import say
+from mmvitpose.engine.hardware import device_name
+
+
+def describe_model(runner: Any) -> None:
+    model = runner.bare_model
+    parts = [getattr(model, name, None) for name in ("backbone", "neck", "head")]
+    names = " + ".join(type(part).__name__ for part in parts if part is not None)
+    size = sum(parameter.numel() for parameter in model.parameters())
+    processes = f"{runner.world_size} processes, each on " if runner.world_size > 1 else ""
+    say(f"Model: {names}, {size / 1e6:.1f}M parameters.")
+    say(f"Device: {processes}{device_name()}, {runner.precision.name}.")
+
+
+def describe_data(title: str, dataset: Any) -> None:
+    boxes = getattr(dataset, "bbox_file", None)
+    source = f" from {path}" if (path := boxes or getattr(dataset, "ann_file", None)) else ""
+    skipped = getattr(dataset, "skipped", 0)
+    unused = f" ({skipped:,} more are crowds or have no keypoints or box)" if skipped else ""
+    say(f"{title}: {len(dataset):,} {'detector boxes' if boxes else 'instances'}{source}{unused}.")

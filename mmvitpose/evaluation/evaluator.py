@@ -1,0 +1,43 @@
+from collections.abc import Sequence
+from itertools import zip_longest
+from typing import Any
+
+from mmengine.dist import all_gather_object, broadcast_object_list, is_main_process
+from mmengine.evaluator import Evaluator
+
+from mmvitpose.console import prints_to_log
+from mmvitpose.registry import EVALUATORS
+
+
+@EVALUATORS.register_module()
+class OrderedEvaluator(Evaluator):
+    """Gives each metric the results in the dataset's order, however many processes made them.
+
+    Processes take whole batches in turn. Results travel over the process group, so nodes need no
+    shared folder.
+    """
+
+    def __init__(self, metrics: Any) -> None:
+        super().__init__(metrics)
+        self._batches: list[list[list]] = [[] for _ in self.metrics]
+
+    def process(self, data_samples: Sequence[Any], data_batch: Any = None) -> None:
+        super().process(data_samples, data_batch)
+        for metric, batches in zip(self.metrics, self._batches, strict=True):
+            batches.append(metric.results)
+            metric.results = []
+
+    def evaluate(self, size: int) -> dict[str, Any]:
+        values: dict[str, Any] = {}
+        for metric, batches in zip(self.metrics, self._batches, strict=True):
+            turns = zip_longest(*all_gather_object(batches), fillvalue=())
+            results = [result for turn in turns for batch in turn for result in batch]
+            batches.clear()
+            if is_main_process():
+                with prints_to_log():
+                    computed = metric.compute_metrics(results)
+                prefix = f"{metric.prefix}/" if metric.prefix else ""
+                values.update({prefix + name: value for name, value in computed.items()})
+        shared = [values]
+        broadcast_object_list(shared)
+        return shared[0]

@@ -1,0 +1,3 @@
+from mmvitpose.inference.model import init_model
+
+__all__ = ["init_model"]

@@ -1,0 +1,54 @@
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import torch
+from mmengine.config import Config
+from mmengine.model import revert_sync_batchnorm
+from mmengine.registry import DefaultScope
+from torch import nn
+
+from mmvitpose.checkpoints import load_weights, read_checkpoint
+from mmvitpose.config import blamed_on, read_config, resolve_config
+from mmvitpose.errors import InputError
+from mmvitpose.inference.stored_config import stored_config
+from mmvitpose.registry import DATASETS, MODELS
+
+
+def init_model(
+    config: str | Path | Config | None,
+    checkpoint: str | Path | None = None,
+    device: str | torch.device = "cpu",
+    cfg_options: Mapping[str, Any] | None = None,
+) -> nn.Module:
+    """A float32 model in eval mode, with the `cfg` and `dataset_meta` that mmpose's APIs read.
+
+    `config` is a file, the name of an installed config, or None to use the one stored in our own
+    checkpoints. Without a checkpoint the weights are untrained, and nothing is downloaded.
+    """
+    weights = read_checkpoint(checkpoint) if checkpoint else None
+    if config is not None:
+        cfg = resolve_config(read_config(config), cfg_options)
+    elif weights:
+        cfg = resolve_config(stored_config(weights), cfg_options)
+    else:
+        raise InputError("`init_model` needs a config, a checkpoint or both.")
+
+    with DefaultScope.overwrite_default_scope("mmvitpose"):
+        with blamed_on(cfg, "model"):
+            model = revert_sync_batchnorm(MODELS.build(cfg.model))
+        with blamed_on(cfg, "test_dataloader"):
+            meta = weights.dataset_meta if weights and config is None else _dataset_meta(cfg)
+    if weights:
+        load_weights(model, weights, meta)
+    model.cfg, model.dataset_meta = cfg, meta
+    return model.to(device).eval()
+
+
+def _dataset_meta(config: Config) -> dict[str, Any]:
+    """The test set's keypoint names and skeleton, without reading its files."""
+    dataset = (config.get("test_dataloader") or {}).get("dataset")
+    if not dataset:
+        return {}
+    kind = DATASETS.get(dataset.type) if isinstance(dataset.type, str) else dataset.type
+    return kind._load_metainfo(dataset.get("metainfo"))

@@ -1,0 +1,3 @@
+from mmvitpose.models.backbones.vit import ViT
+
+__all__ = ["ViT"]

@@ -1,0 +1,4 @@
+from mmvitpose.models.heads.base import BaseHeatmapHead
+from mmvitpose.models.heads.vitpose import ClassicHead, SimpleHead
+
+__all__ = ["BaseHeatmapHead", "ClassicHead", "SimpleHead"]

@@ -1,0 +1,89 @@
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from mmpose.datasets.transforms import GenerateTarget
+from mmpose.models import TopdownPoseEstimator
+from mmpose.structures import PoseDataSample
+from torch import Tensor
+
+from mmvitpose.errors import InputError, suggestion
+from mmvitpose.models.heads.base import BaseHeatmapHead, merge_mirrored
+from mmvitpose.registry import MODELS
+from mmvitpose.structures import PoseBatch, PosePredictions
+
+TEST_OPTIONS = ("flip_test", "flip_mode", "shift_heatmap", "shift_coords", "output_heatmaps")
+Labels = PoseBatch | list[PoseDataSample]
+
+
+@MODELS.register_module()
+class PoseEstimator(TopdownPoseEstimator):
+    """Top-down pose estimation on whole batches.
+
+    A stock head or pipeline works too, through mmpose's per-instance code.
+    """
+
+    def __init__(
+        self,
+        backbone: dict[str, Any],
+        head: dict[str, Any],
+        neck: dict[str, Any] | None = None,
+        data_preprocessor: dict[str, Any] | None = None,
+        train_cfg: dict[str, Any] | None = None,
+        test_cfg: dict[str, Any] | None = None,
+    ) -> None:
+        for key in (test_cfg or {}).keys() - TEST_OPTIONS:
+            raise InputError(
+                f"Unknown config key `model.test_cfg.{key}`.{suggestion(key, TEST_OPTIONS)}"
+            )
+        preprocessor = MODELS.build(data_preprocessor or dict(type="mmvitpose.BatchPreprocessor"))
+        super().__init__(backbone, neck, head, train_cfg, test_cfg, preprocessor)
+        self._stock_targets = GenerateTarget(head["decoder"]) if head.get("decoder") else dict
+
+    def _is_batched(self, labels: Labels) -> bool:
+        ours = isinstance(self.head, BaseHeatmapHead) and self.head.decoder is None
+        return ours and isinstance(labels, PoseBatch)
+
+    def check_dataset(self, metainfo: dict[str, Any]) -> None:
+        """Refuse a dataset that this model cannot learn or be scored on."""
+        wanted, name = metainfo["num_keypoints"], metainfo["dataset_name"]
+        if isinstance(self.head, BaseHeatmapHead) and self.head.out_channels != wanted:
+            raise InputError(
+                f"The head predicts {self.head.out_channels} keypoints, but the dataset {name} "
+                f"has {wanted}. Set `model.head.out_channels={wanted}`."
+            )
+
+    def loss(self, inputs: Tensor, data_samples: Any) -> dict[str, Tensor]:
+        if self._is_batched(data_samples):
+            features = self.extract_feat(inputs)
+            return self.head.batch_loss(features, data_samples.keypoints, data_samples.visible)
+        if isinstance(data_samples, PoseBatch):
+            samples = data_samples.data_samples(self._stock_targets)
+            data_samples = [sample.to(inputs.device) for sample in samples]
+        return super().loss(inputs, data_samples)
+
+    def predict(self, inputs: Tensor, data_samples: Labels) -> list[PoseDataSample]:
+        return list(self.predict_batch(inputs, data_samples))
+
+    def predict_batch(self, inputs: Tensor, data_samples: Any) -> Sequence[PoseDataSample]:
+        """`predict`, without building data samples until one is read."""
+        if not self._is_batched(data_samples):
+            if isinstance(data_samples, PoseBatch):
+                data_samples = data_samples.data_samples()
+            return super().predict(inputs, data_samples)
+        heatmaps = self.heatmaps(inputs, data_samples.instances[0]["flip_indices"])
+        keypoints, scores = (
+            part.detach().cpu().numpy() for part in self.head.codec.decode(heatmaps)
+        )
+        centres, scales = data_samples.stack("input_center"), data_samples.stack("input_scale")
+        keypoints = (keypoints - 0.5) * scales[:, None] + centres[:, None]
+        kept = heatmaps.detach() if self.test_cfg.get("output_heatmaps") else None
+        return PosePredictions(data_samples, keypoints, scores, kept)
+
+    def heatmaps(self, images: Tensor, flip_indices: Sequence[int]) -> Tensor:
+        """The float32 maps to decode, with the flip test if `test_cfg` asks for it."""
+        if not self.test_cfg.get("flip_test"):
+            return self._forward(images).float()
+        plain, mirrored = self._forward(torch.cat([images, images.flip(-1)])).chunk(2)
+        shift = self.test_cfg.get("shift_heatmap", False)
+        return merge_mirrored(plain, mirrored, flip_indices, shift)

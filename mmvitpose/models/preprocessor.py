@@ -1,0 +1,50 @@
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from mmengine.model import BaseDataPreprocessor
+from torch import Tensor
+
+from mmvitpose.registry import MODELS
+from mmvitpose.structures import collate
+
+
+@MODELS.register_module()
+class BatchPreprocessor(BaseDataPreprocessor):
+    """Move a batch of 8-bit BGR crops to the device, and normalise it there.
+
+    `mean` and `std` are in the order of the output's channels.
+    """
+
+    gain: Tensor
+    offset: Tensor
+
+    def __init__(
+        self,
+        mean: Sequence[float] = (123.675, 116.28, 103.53),
+        std: Sequence[float] = (58.395, 57.12, 57.375),
+        bgr_to_rgb: bool = True,
+    ) -> None:
+        super().__init__(non_blocking=True)
+        self.bgr_to_rgb = bgr_to_rgb
+        gain = 1 / torch.tensor(std).view(3, 1, 1)
+        self.register_buffer("gain", gain, persistent=False)
+        self.register_buffer("offset", -gain * torch.tensor(mean).view(3, 1, 1), persistent=False)
+
+    def forward(self, data: dict[str, Any], training: bool = False) -> dict[str, Any]:
+        images, labels = data["inputs"], data.get("data_samples")
+        if isinstance(images, list) and labels:  # as mmpose's own loaders and APIs collate
+            pairs = zip(images, labels, strict=True)
+            data = collate([dict(inputs=image, data_samples=label) for image, label in pairs])
+            images, labels = data["inputs"], data["data_samples"]
+        if isinstance(images, list):
+            images = torch.stack(images)
+        images = images.to(self.device, non_blocking=True).contiguous()
+        if self.bgr_to_rgb:
+            images = images.flip(1)
+        return {
+            "inputs": images.to(self.gain.dtype, copy=True).mul_(self.gain).add_(self.offset),
+            "data_samples": labels.to(self.device)
+            if hasattr(labels, "to")
+            else self.cast_data(labels),
+        }

@@ -1,0 +1,105 @@
+"""mmpose's `UDPHeatmap` codec, for whole batches on any device."""
+
+from collections.abc import Sequence
+from functools import cache
+
+import cv2
+import torch
+from torch import Tensor
+
+
+class UDPCodec:
+    """Keypoints (B, K, 2) to Gaussian heatmaps (B, K, H, W) and back.
+
+    Keypoints are (x, y) with the corner pixels at 0 and 1. Under UDP that holds for the crop and
+    its heatmap alike, so neither size is a setting.
+    """
+
+    def __init__(self, sigma: float = 2.0, blur_kernel_size: int = 11) -> None:
+        if sigma <= 0 or blur_kernel_size % 2 == 0:
+            raise ValueError("sigma must be positive and blur_kernel_size odd")
+        self.sigma = sigma
+        self.blur_kernel_size = blur_kernel_size
+
+    def encode(
+        self, keypoints: Tensor, visible: Tensor, size: Sequence[int]
+    ) -> tuple[Tensor, Tensor]:
+        """Targets of `size` (H, W), and weights (B, K) that are 0 where unlabelled or outside."""
+        down, within_y = self._profile(keypoints[..., 1], size[0])
+        across, within_x = self._profile(keypoints[..., 0], size[1])
+        labelled, within = visible >= 0.5, within_x & within_y
+        down = down * (labelled & within)[..., None]
+        return down[..., :, None] * across[..., None, :], visible * (within | ~labelled)
+
+    def _profile(self, position: Tensor, length: int) -> tuple[Tensor, Tensor]:
+        """One axis of the Gaussian, cut at three sigma, and whether that window meets the map."""
+        radius = 3 * self.sigma
+        position = position[..., None] * (length - 1)
+        nearest = (position + 0.5).trunc()
+        start, stop = (nearest - radius).trunc(), (nearest + radius + 1).trunc()
+        centre = start + (2 * radius + 1) // 2 + position - nearest
+        pixels = torch.arange(length, device=position.device)
+        profile = torch.exp((pixels - centre) ** 2 / (-2 * self.sigma**2))
+        within = (start < length) & (stop >= 0)
+        return profile * ((pixels >= start) & (pixels < stop)), within[..., 0]
+
+    def decode(self, heatmaps: Tensor) -> tuple[Tensor, Tensor]:
+        """Keypoints and scores (B, K): the peak, moved by a Newton step on the blurred log map."""
+        with torch.autocast(heatmaps.device.type, enabled=False):
+            heatmaps = heatmaps.float().contiguous()
+            height, width = heatmaps.shape[2:]
+            x, y, scores = peaks(heatmaps)
+            step_x, step_y = _newton_step(self._log_neighbours(heatmaps, x, y, scores))
+            return torch.stack(
+                [(x - step_x) / (width - 1), (y - step_y) / (height - 1)], -1
+            ), scores
+
+    def _log_neighbours(self, heatmaps: Tensor, x: Tensor, y: Tensor, scores: Tensor) -> Tensor:
+        """The 3x3 values (B, K, 3, 3) of the blurred log map around each peak."""
+        count, height, width = heatmaps.shape[1:]
+        device = heatmaps.device
+        blurred = _blur_matrix(height, self.blur_kernel_size, device) @ (
+            heatmaps @ _blur_matrix(width, self.blur_kernel_size, device)
+        )
+        rescale = (scores / blurred.amax((2, 3))).nan_to_num(0, 0, 0)
+
+        # Counted through all of a sample's maps, each with a border of repeated edge pixels. A map
+        # with no positive value has its peak at (-1, -1) and so reads the map before it, as in
+        # mmpose, whose results this reproduces.
+        stride, area = width + 2, (height + 2) * (width + 2)
+        steps = torch.arange(-1, 2, device=device)
+        centres = (y + 1) * stride + x + 1 + area * torch.arange(count, device=device)
+        index = (centres[..., None, None] + steps[:, None] * stride + steps) % (count * area)
+        maps = index // area
+        rows = (index % area // stride - 1).clamp(0, height - 1)
+        columns = (index % stride - 1).clamp(0, width - 1)
+        samples = torch.arange(len(heatmaps), device=device).view(-1, 1, 1, 1)
+        values = blurred[samples, maps, rows, columns] * rescale[samples, maps]
+        return values.clamp(1e-3, 50).log()
+
+
+def peaks(heatmaps: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """Column, row and value (B, K) of each map's maximum; at (-1, -1) unless it is positive."""
+    scores, index = heatmaps.flatten(2).max(2)
+    found, width = scores > 0, heatmaps.shape[3]
+    return (index % width).where(found, -1), (index // width).where(found, -1), scores
+
+
+def _newton_step(patch: Tensor) -> tuple[Tensor, Tensor]:
+    up_left, up, _, left, centre, right, _, down, down_right = patch.flatten(2).unbind(2)
+    eps = torch.finfo(torch.float32).eps
+    dx, dy = (right - left) / 2, (down - up) / 2
+    dxx, dyy = right - 2 * centre + left + eps, down - 2 * centre + up + eps
+    dxy = (down_right - right - down + centre + centre - left - up + up_left) / 2
+    determinant = dxx * dyy - dxy**2
+    step_x, step_y = (dyy * dx - dxy * dy) / determinant, (dxx * dy - dxy * dx) / determinant
+    return step_x.nan_to_num(0, 0, 0), step_y.nan_to_num(0, 0, 0)
+
+
+@cache
+def _blur_matrix(length: int, kernel_size: int, device: torch.device) -> Tensor:
+    """A Gaussian blur along one axis, with zeros beyond the ends, as a symmetric matrix."""
+    kernel = torch.from_numpy(cv2.getGaussianKernel(kernel_size, 0)[:, 0]).float()
+    taps = torch.arange(length)[:, None] - torch.arange(length) + kernel_size // 2
+    inside = (taps >= 0) & (taps < kernel_size)
+    return (kernel[taps.clamp(0, kernel_size - 1)] * inside).to(device)

@@ -1,0 +1,102 @@
+"""Batches as the datasets, models and metrics exchange them.
+
+Each can turn itself into mmpose's per-instance data samples, which stock heads, metrics and hooks
+expect. Nothing pays for that until it asks.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import torch
+from mmengine.dataset import pseudo_collate
+from mmengine.structures import InstanceData, PixelData
+from mmpose.datasets.transforms import PackPoseInputs
+from mmpose.structures import PoseDataSample
+from torch import Tensor
+
+_NO_IMAGE = np.zeros((1, 1, 3), np.uint8)
+_PACK = PackPoseInputs()
+_PACK.meta_keys = (*_PACK.meta_keys, "upright")
+
+
+@dataclass
+class PoseBatch:
+    """The labels of a batch of crops."""
+
+    keypoints: Tensor  # (B, K, 2), where the crop's corner pixels are at 0 and 1
+    visible: Tensor  # (B, K), 1 where labelled
+    instances: list[dict[str, Any]]  # box, ids and file of each crop, under mmpose's keys
+
+    @classmethod
+    def concatenate(cls, batches: Sequence[Self]) -> Self:
+        return cls(
+            torch.cat([batch.keypoints for batch in batches]),
+            torch.cat([batch.visible for batch in batches]),
+            [instance for batch in batches for instance in batch.instances],
+        )
+
+    def __len__(self) -> int:
+        return len(self.instances)
+
+    def stack(self, key: str) -> np.ndarray:
+        return np.stack([instance[key] for instance in self.instances])
+
+    def to(self, device: torch.device) -> Self:
+        return self._apply(lambda tensor: tensor.to(device, non_blocking=True))
+
+    def pin_memory(self) -> Self:
+        return self._apply(Tensor.pin_memory)
+
+    def _apply(self, move: Callable[[Tensor], Tensor]) -> Self:
+        return replace(self, keypoints=move(self.keypoints), visible=move(self.visible))
+
+    def data_samples(self, add_targets: Callable[[dict], dict] = dict) -> list[PoseDataSample]:
+        """What mmpose's pipeline would have packed. `add_targets` is its `GenerateTarget`."""
+        return [
+            _PACK(add_targets({**instance, "img": _NO_IMAGE}))["data_samples"]
+            for instance in self.instances
+        ]
+
+
+@dataclass
+class PosePredictions(Sequence[PoseDataSample]):
+    """Keypoints for a batch of crops. It also reads as a sequence of data samples."""
+
+    batch: PoseBatch
+    keypoints: np.ndarray  # (B, K, 2), in the photo's pixels
+    scores: np.ndarray  # (B, K)
+    heatmaps: Tensor | None = None  # (B, K, H, W), only on request
+
+    def __len__(self) -> int:
+        return len(self.batch)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._data_samples[index]
+
+    @cached_property
+    def _data_samples(self) -> list[PoseDataSample]:
+        samples = self.batch.data_samples()
+        for index, sample in enumerate(samples):
+            sample.pred_instances = InstanceData(
+                keypoints=self.keypoints[index, None],
+                keypoint_scores=self.scores[index, None],
+                keypoints_visible=self.scores[index, None],
+                bboxes=sample.gt_instances.bboxes,
+                bbox_scores=sample.gt_instances.bbox_scores,
+            )
+            if self.heatmaps is not None:
+                sample.pred_fields = PixelData(heatmaps=self.heatmaps[index])
+        return samples
+
+
+def collate(samples: Sequence[dict[str, Any]]) -> dict[str, Any]:
+    """Join what our pipelines yield into tensors. Leave mmpose's data samples in a list."""
+    labels = [sample["data_samples"] for sample in samples]
+    if not hasattr(labels[0], "concatenate"):
+        return pseudo_collate(samples)
+    # Stacked as the pixels lie in memory, channels last, which is one copy per crop.
+    crops = torch.stack([sample["inputs"].permute(1, 2, 0) for sample in samples])
+    return {"inputs": crops.permute(0, 3, 1, 2), "data_samples": labels[0].concatenate(labels)}
