@@ -53,7 +53,11 @@ def send_warnings_to_log() -> None:
 @contextmanager
 def prints_to_log() -> Iterator[None]:
     """Log what a library prints inside the block."""
-    with redirect_stdout(io.StringIO()) as printed:
-        yield
+    console.file = console.file  # rich follows `sys.stdout` unless it is given a file
+    try:
+        with redirect_stdout(io.StringIO()) as printed:
+            yield
+    finally:
+        console.file = None  # type: ignore[assignment]
     if printed.getvalue():
         MMLogger.get_current_instance().info("\n" + printed.getvalue().rstrip())

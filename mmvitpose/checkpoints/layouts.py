@@ -1,6 +1,6 @@
 """The public weight layouts, and how each one's names become ours.
 
-Ours: `backbone.{patch_embed.proj, pos_embed, blocks.N.{norm1, attn.qkv, attn.proj, norm2,
+Ours: `backbone.{patch_embed.proj, pos_embed, layers.N.{norm1, attn.qkv, attn.proj, norm2,
 mlp.fc1, mlp.fc2}, norm}` and `head.{deconv_layers.N, final_layer}`.
 """
 
@@ -38,7 +38,7 @@ def _as_backbone(weights: Weights) -> Weights:
     extra = sum(token in weights for token in ("cls_token", "dist_token"))
     kept = _without(weights, r"^(head|fc_norm|pre_logits|pooler|classifier|decoder|\w+_token$)")
     kept["pos_embed"] = kept["pos_embed"][:, extra:]
-    return _rename(kept, [("^", "backbone.")])
+    return _rename(kept, [(r"^blocks\.", "layers."), ("^", "backbone.")])
 
 
 def _join_qkv(weights: Weights) -> Weights:
@@ -54,8 +54,7 @@ _MMPRETRAIN = [
     (r"patch_embed\.projection", "patch_embed.proj"),
     (r"ffn\.layers\.0\.0", "mlp.fc1"),
     (r"ffn\.layers\.1", "mlp.fc2"),
-    (r"\blayers\.(\d+)\.ln(\d)", r"blocks.\1.norm\2"),
-    (r"\blayers\.", "blocks."),
+    (r"\b(layers\.\d+)\.ln(\d)", r"\1.norm\2"),
     (r"\bln1\.", "norm."),
 ]
 _TRANSFORMERS = [
@@ -63,7 +62,7 @@ _TRANSFORMERS = [
     (r"embeddings\.patch_embeddings\.projection", "patch_embed.proj"),
     (r"embeddings\.position_embeddings", "pos_embed"),
     (r"embeddings\.(\w+_token)", r"\1"),
-    (r"encoder\.layer\.", "blocks."),
+    (r"encoder\.layer\.", "layers."),
     (r"attention\.attention", "attn"),
     (r"attention\.output\.dense", "attn.proj"),
     (r"intermediate\.dense", "mlp.fc1"),
@@ -87,7 +86,7 @@ def _official(weights: Weights) -> Weights:
     output, width = (weights[f"backbone.blocks.0.{name}.bias"] for name in ("mlp.fc2", "norm1"))
     if len(output) == len(width):  # the official split script leaves merged experts behind
         weights = _without(weights, r"\.mlp\.experts\.")
-    rules = [(r"^keypoint_head\.", "head."), (r"\.last_norm\.", ".norm.")]
+    rules = [(r"^keypoint_head\.", "head."), (r"\.blocks\.", ".layers."), ("last_norm", "norm")]
     return _spread_first_position(_rename(weights, rules))
 
 

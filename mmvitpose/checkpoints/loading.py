@@ -10,7 +10,7 @@ from mmvitpose.checkpoints.reading import Checkpoint, read_checkpoint
 from mmvitpose.console import say
 from mmvitpose.errors import InputError, first_few
 
-_VIT_PARTS = ("backbone.patch_embed.", "backbone.pos_embed", "backbone.blocks.", "backbone.norm.")
+_VIT_PARTS = ("backbone.patch_embed.", "backbone.pos_embed", "backbone.layers.", "backbone.norm.")
 
 
 def load_weights(
@@ -73,7 +73,7 @@ def _weights_for(checkpoint: Checkpoint, wanted: Weights, backbone: nn.Module) -
     own_heads = getattr(backbone, "num_heads", None)
     if own_heads and checkpoint.num_heads not in (None, own_heads):
         # A model of another size is better told by its shapes.
-        _check_match(checkpoint, *(_under("backbone.blocks.", part) for part in (weights, wanted)))
+        _check_match(checkpoint, *(_under("backbone.layers.", part) for part in (weights, wanted)))
         raise InputError(
             f"{checkpoint.source} was trained with {checkpoint.num_heads} attention heads, and "
             f"this model has {own_heads}. Set `model.backbone.num_heads={checkpoint.num_heads}`."

@@ -50,9 +50,9 @@ def read_checkpoint(source: str | Path) -> Checkpoint:
 def _why_unreadable(source: str | Path, error: Exception) -> str:
     if isinstance(error, PermissionError):
         return f"Cannot read the checkpoint {source}: {error.strerror}."
-    if named := re.search(r"GLOBAL (\S+)", str(error)):
+    if re.search("GLOBAL|unrecognized function|Can only", str(error)):  # PyTorch's refusals
         return (
-            f"The checkpoint {source} asks for `{named[1]}` to be run, so it was not read. "
+            f"The checkpoint {source} holds objects that need code to be run, so it was not read. "
             "Save its state dict alone and load that."
         )
     return (

@@ -35,7 +35,7 @@ _NUMPY = {
     **{f"numpy.{core}.multiarray.scalar": np.int8(0).__reduce__()[0] for core in ("core", "_core")},
 }
 _DTYPES = [type(np.dtype(code)) for code in np.typecodes["AllInteger"] + "efd?U"]
-_HARMLESS = {**_NUMPY, "collections.defaultdict": _empty_dict}
+_HARMLESS: dict[str, Any] = {**_NUMPY, "collections.defaultdict": _empty_dict}
 
 
 def safe_load(path: Path, map_location: Any = "cpu") -> Any:
@@ -44,9 +44,7 @@ def safe_load(path: Path, map_location: Any = "cpu") -> Any:
     if zipfile.is_zipfile(path):  # files from before PyTorch 1.6 cannot be listed
         names.update(get_unsafe_globals_in_checkpoint(path))
     with safe_globals([*_DTYPES, *((_HARMLESS.get(name, _Inert), name) for name in names)]):
-        # An open file, because PyTorch would otherwise go by the name's suffix.
-        with path.open("rb") as file:
-            content = torch.load(file, map_location=map_location, weights_only=True)
+        content = torch.load(path, map_location=map_location, weights_only=True)
     _drop_inert(content, set())
     return content
 

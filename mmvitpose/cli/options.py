@@ -101,5 +101,5 @@ def build_runner(config: "Config", args: argparse.Namespace) -> "Runner":
 
     from mmvitpose.engine import Runner
 
-    with blamed_on(config, *config):
+    with blamed_on(config):
         return Runner.from_cfg(config)

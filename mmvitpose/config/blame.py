@@ -16,7 +16,7 @@ from mmvitpose.errors import InputError, suggestion
 
 @contextmanager
 def blamed_on(config: Config, *sections: str) -> Iterator[None]:
-    """Wrap the building of `sections`. The traceback goes to the log file."""
+    """Wrap the building of `sections`, or of all the config. The traceback goes to the log file."""
     try:
         yield
     except InputError:
@@ -28,7 +28,7 @@ def blamed_on(config: Config, *sections: str) -> Iterator[None]:
 
 
 def _explain(config: Config, sections: tuple[str, ...], error: Exception) -> str:
-    entries = [pair for name in sections for pair in nested_dicts(config.get(name), name)]
+    entries = [pair for name in sections or config for pair in nested_dicts(config.get(name), name)]
     classes = _registered_classes()
     if unknown := re.search(r"unexpected keyword argument '(\w+)'", str(error)):
         for path, entry in entries:
@@ -41,8 +41,8 @@ def _explain(config: Config, sections: tuple[str, ...], error: Exception) -> str
             if entry.get("type") == unknown[1]:
                 hint = suggestion(unknown[1], classes) or " Your own class needs `custom_imports`."
                 return f"Unknown type `{unknown[1]}` in `{path}`.{hint}"
-    names = " or ".join(f"`{name}`" for name in sections)
-    return f"Cannot use the config's {names}: {type(error).__name__}: {error}"
+    names = "'s " + " or ".join(f"`{name}`" for name in sections) if sections else ""
+    return f"Cannot use the config{names}: {type(error).__name__}: {error}"
 
 
 def _registered_classes() -> dict[str, type]:

@@ -1,6 +1,7 @@
 """From a config file to the settings of a run, in which every key means something."""
 
 import re
+import sys
 import traceback
 from collections.abc import Mapping
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import Any
 
 from mmengine.config import Config
 
-from mmvitpose.compat.mmengine_patches import INSTALLED_CONFIGS
+from mmvitpose.compat.patches import INSTALLED_CONFIGS
 from mmvitpose.config.overrides import move_data
 from mmvitpose.config.tree import nested_dicts
 from mmvitpose.errors import InputError, suggestion
@@ -74,6 +75,8 @@ def _find(name: str) -> Path:
 
 
 def _read_file(path: Path) -> Config:
+    if (folder := str(path.resolve().parent)) not in sys.path:
+        sys.path.append(folder)  # `custom_imports` may name a file beside the config
     try:
         return Config.fromfile(path)
     except Exception as error:  # a config is a program, and can raise anything

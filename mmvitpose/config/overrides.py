@@ -20,6 +20,8 @@ def as_list(value: Any) -> list:
 def move_data(config: Config, data_root: str) -> None:
     """Point every dataset at `data_root`, along with each file that lay under its old root."""
     data_root = str(Path(data_root).expanduser())
+    if not any("data_root" in entry for _, entry in nested_dicts(config)):
+        raise InputError("`--data-root` has nothing to move: no dataset here sets `data_root`.")
     for split in ("train", "val", "test"):
         sections = [config.get(f"{split}_dataloader"), config.get(f"{split}_evaluator")]
         entries = [entry for _, entry in nested_dicts(sections)]

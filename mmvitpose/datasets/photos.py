@@ -80,7 +80,9 @@ def _read_header(path: str) -> tuple[Size, Size] | None:
             file.seek(-8, os.SEEK_END)
             if not file.read().endswith(_INTACT_ENDINGS):
                 read_photo(path)  # cut short, or with something appended, or another format
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
+    except Image.DecompressionBombError as error:
+        raise InputError(f"{path} is too large: {error} Scale it and its labels down.") from error
+    except (OSError, ValueError, SyntaxError):
         return None
     width, height = image.size
     return (width, height), (height, width) if turned else (width, height)

@@ -25,12 +25,13 @@ class SeededBatches:
 
     def __init__(self, batch_sampler: Any, seed: int) -> None:
         self.batch_sampler = batch_sampler
+        self.sampler = batch_sampler.sampler
         self.seed = seed
         self.epoch = self.start = 0
 
     def seek(self, epoch: int, start: int = 0) -> None:
         self.epoch, self.start = epoch, start
-        self.batch_sampler.sampler.set_epoch(epoch)
+        self.sampler.set_epoch(epoch)
 
     def __len__(self) -> int:
         return len(self.batch_sampler)

@@ -36,9 +36,7 @@ def join_processes(launcher: str, dist_cfg: dict[str, Any]) -> None:
         raise InputError("`--launcher pytorch` needs torchrun, or mim with `--gpus N`.")
     if get_device() == "cuda":
         if (count := int(os.environ.get("LOCAL_WORLD_SIZE", 1))) > torch.cuda.device_count():
-            raise InputError(
-                f"{count} processes were started on {torch.cuda.device_count()} GPUs. Lower `--gpus`."
-            )
+            raise InputError(f"{count} processes need {count} GPUs. Lower `--gpus`.")
         init_dist(launcher, **dist_cfg)
         return
     if launcher != "pytorch":

@@ -37,7 +37,11 @@ def _fastest(device_type: str) -> str:
     """Emulated half precision is slower than float32, so only real instructions count."""
     if device_type == "cuda":
         return "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp16"
-    return "bf16" if device_type == "cpu" and torch.cpu._is_avx512_bf16_supported() else "fp32"
+    return (
+        "bf16"
+        if device_type == "cpu" and torch.cpu.get_capabilities().get("avx512_bf16")
+        else "fp32"
+    )
 
 
 @OPTIM_WRAPPERS.register_module()
@@ -48,6 +52,8 @@ class PrecisionOptimWrapper(OptimWrapper):
         super().__init__(**options)
         self.precision = Precision(precision, device_type)
         self.scaler = torch.amp.GradScaler(device_type, enabled=precision == "fp16")
+        if self.clip_grad_kwargs:
+            self.clip_func([], **self.clip_grad_kwargs)  # a misspelt option fails now
 
     @contextmanager
     def optim_context(self, model: nn.Module) -> Iterator[None]:

@@ -42,6 +42,9 @@ DEFAULT_HOOKS = {
 class Runner(mmengine.runner.Runner):
     """mmengine's Runner, on any device and in any precision, with strict and safe checkpoints."""
 
+    optim_wrapper: Any
+    param_schedulers: Any
+
     @property
     def bare_model(self) -> Any:
         return self.model.module if is_model_wrapper(self.model) else self.model
@@ -84,8 +87,9 @@ class Runner(mmengine.runner.Runner):
         )
 
     def register_default_hooks(self, hooks: dict[str, Any] | None = None) -> None:
+        hooks = {name: {} for name in DEFAULT_HOOKS} | dict(hooks or {})
         with blamed_on(self.cfg, "default_hooks"):
-            for name, hook in ({name: {} for name in DEFAULT_HOOKS} | dict(hooks or {})).items():
+            for name, hook in hooks.items():
                 if hook is None:
                     continue
                 if "type" not in hook and name not in DEFAULT_HOOKS:
@@ -173,8 +177,9 @@ class Runner(mmengine.runner.Runner):
             describe_data("Training", loop.dataloader.dataset)
             if val_loop:
                 describe_data("Validation", val_loop.dataloader.dataset)
-            self._start_weights(resumed)
             self._build_optimisation()
+            self.call_hook("before_run")
+            self._start_weights(resumed)
             if resumed:
                 self._continue_from(resumed)
                 del resumed  # as large as the model and its optimiser together
@@ -184,8 +189,6 @@ class Runner(mmengine.runner.Runner):
                 )
             self._maybe_compile("train_step")
             self._save_config(folder)
-
-            self.call_hook("before_run")
             loop.run()
             self.call_hook("after_run")
         return self.model
@@ -194,7 +197,6 @@ class Runner(mmengine.runner.Runner):
         if self._test_loop is None:
             raise InputError(f"The config {self.cfg.filename} has no test data.")
         loop = self.test_loop
-        self.load_or_resume()
         describe_model(self)
         describe_data("Test", loop.dataloader.dataset)
         return super().test()
@@ -208,27 +210,28 @@ class Runner(mmengine.runner.Runner):
 
     def load_checkpoint(self, filename: str, *_: Any, **__: Any) -> dict[str, Any]:
         """Load weights to evaluate: all of them, and for this config's keypoints."""
-        checkpoint = read_checkpoint(filename)
-        self.call_hook("after_load_checkpoint", checkpoint=checkpoint.content)
-        load_weights(self.bare_model, checkpoint, self.visualizer.dataset_meta)
+        return self._load(read_checkpoint(filename), fine_tune=False)
+
+    def _load(self, checkpoint: Checkpoint, fine_tune: bool) -> dict[str, Any]:
+        content = checkpoint.content or {"state_dict": checkpoint.weights, "meta": {}}
+        self.call_hook("after_load_checkpoint", checkpoint=content)
+        load_weights(self.bare_model, checkpoint, self.visualizer.dataset_meta, fine_tune)
+        say(f"Weights: from {checkpoint.source}.")
         self._has_loaded = True
-        return checkpoint.content
+        return content
 
     def load_or_resume(self) -> None:
         if self._load_from and not self._has_loaded:
             self.load_checkpoint(self._load_from)
 
     def _start_weights(self, resumed: Checkpoint | None) -> None:
-        model = self.bare_model
         start = resumed or (self._load_from and read_checkpoint(self._load_from))
         if start:  # so the backbone's own starting weights are not fetched
-            model.backbone.is_init = True
+            self.bare_model.backbone.is_init = True
         with blamed_on(self.cfg, "model"):
             self._init_model_weights()
         if start:
-            load_weights(model, start, self.visualizer.dataset_meta, fine_tune=not resumed)
-            say(f"Weights: from {start.source}.")
-        self._has_loaded = True
+            self._load(start, fine_tune=not resumed)
 
     def _read_resumable(self, source: Path | str) -> Checkpoint:
         checkpoint = read_checkpoint(source)
@@ -248,7 +251,6 @@ class Runner(mmengine.runner.Runner):
         position = position * length // meta["epoch_length"]
         step = epoch * length + position - position % self.accumulation
 
-        self.call_hook("after_load_checkpoint", checkpoint=content)
         self.optim_wrapper.load_state_dict(content["optimizer"])
         loop.history = content["history"]
         loop.seek(step)
@@ -256,9 +258,7 @@ class Runner(mmengine.runner.Runner):
         say(f"Resumed at step {step:,} of {loop.max_iters:,}, with the run's seed {self.seed}.")
         planned = content["config"]["train_cfg"]["max_epochs"]
         if (planned, meta["epoch_length"]) != (loop.max_epochs, length):
-            say(
-                f"The schedule has changed: it was {planned} epochs of {meta['epoch_length']} steps."
-            )
+            say(f"The schedule was {planned} epochs of {meta['epoch_length']} steps until now.")
 
     def save_checkpoint(
         self, out_dir: str, filename: str, *_: Any, save_optimizer: bool = True, **__: Any

@@ -23,8 +23,9 @@ def scale_learning_rate(
     factor = ratio if linear else math.sqrt(ratio)
     for group in wrapper.param_groups:
         group["lr"] *= factor
+    rule = "linearly" if linear else "by the square root"
     say(
-        f"Learning rate: {lr * factor:.3g}, scaled {'linearly' if linear else 'by the square root'} "
+        f"Learning rate: {lr * factor:.3g}, scaled {rule} "
         f"from {lr:.3g} at batch {base_batch_size} to batch {total_batch}."
     )
 

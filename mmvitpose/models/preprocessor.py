@@ -32,7 +32,8 @@ class BatchPreprocessor(BaseDataPreprocessor):
         self.register_buffer("offset", -gain * torch.tensor(mean).view(3, 1, 1), persistent=False)
 
     def forward(self, data: dict[str, Any], training: bool = False) -> dict[str, Any]:
-        images, labels = data["inputs"], data.get("data_samples")
+        images = data["inputs"]
+        labels: Any = data.get("data_samples")
         if isinstance(images, list) and labels:  # as mmpose's own loaders and APIs collate
             pairs = zip(images, labels, strict=True)
             data = collate([dict(inputs=image, data_samples=label) for image, label in pairs])

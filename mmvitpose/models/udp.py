@@ -44,38 +44,32 @@ class UDPCodec:
         return profile * ((pixels >= start) & (pixels < stop)), within[..., 0]
 
     def decode(self, heatmaps: Tensor) -> tuple[Tensor, Tensor]:
-        """Keypoints and scores (B, K): the peak, moved by a Newton step on the blurred log map."""
+        """Keypoints and scores (B, K): the peak, moved by a Newton step on the blurred log map.
+
+        A map with no positive value gives pixel (-1, -1). mmpose then adds a step that it reads,
+        by mistake, from the previous keypoint's map.
+        """
         with torch.autocast(heatmaps.device.type, enabled=False):
             heatmaps = heatmaps.float().contiguous()
             height, width = heatmaps.shape[2:]
             x, y, scores = peaks(heatmaps)
             step_x, step_y = _newton_step(self._log_neighbours(heatmaps, x, y, scores))
-            return torch.stack(
-                [(x - step_x) / (width - 1), (y - step_y) / (height - 1)], -1
-            ), scores
+            keypoints = [(x - step_x) / (width - 1), (y - step_y) / (height - 1)]
+            return torch.stack(keypoints, -1), scores
 
     def _log_neighbours(self, heatmaps: Tensor, x: Tensor, y: Tensor, scores: Tensor) -> Tensor:
-        """The 3x3 values (B, K, 3, 3) of the blurred log map around each peak."""
-        count, height, width = heatmaps.shape[1:]
-        device = heatmaps.device
-        blurred = _blur_matrix(height, self.blur_kernel_size, device) @ (
-            heatmaps @ _blur_matrix(width, self.blur_kernel_size, device)
+        """The 3x3 values (B, K, 9) of the blurred log map around each peak, edges repeated."""
+        height, width = heatmaps.shape[2:]
+        down, across = (
+            _blur_matrix(length, self.blur_kernel_size, x.device) for length in (height, width)
         )
-        rescale = (scores / blurred.amax((2, 3))).nan_to_num(0, 0, 0)
-
-        # Counted through all of a sample's maps, each with a border of repeated edge pixels. A map
-        # with no positive value has its peak at (-1, -1) and so reads the map before it, as in
-        # mmpose, whose results this reproduces.
-        stride, area = width + 2, (height + 2) * (width + 2)
-        steps = torch.arange(-1, 2, device=device)
-        centres = (y + 1) * stride + x + 1 + area * torch.arange(count, device=device)
-        index = (centres[..., None, None] + steps[:, None] * stride + steps) % (count * area)
-        maps = index // area
-        rows = (index % area // stride - 1).clamp(0, height - 1)
-        columns = (index % stride - 1).clamp(0, width - 1)
-        samples = torch.arange(len(heatmaps), device=device).view(-1, 1, 1, 1)
-        values = blurred[samples, maps, rows, columns] * rescale[samples, maps]
-        return values.clamp(1e-3, 50).log()
+        blurred = (down @ (heatmaps @ across)).flatten(2)
+        rescale = (scores / blurred.amax(2)).nan_to_num(0, 0, 0)  # back to the peak's own height
+        steps = torch.arange(-1, 2, device=x.device)
+        rows = (y[..., None, None] + steps[:, None]).clamp(0, height - 1)
+        columns = (x[..., None, None] + steps).clamp(0, width - 1)
+        values = blurred.gather(2, (rows * width + columns).flatten(2))
+        return (values * rescale[..., None]).clamp(1e-3, 50).log()
 
 
 def peaks(heatmaps: Tensor) -> tuple[Tensor, Tensor, Tensor]:
@@ -86,7 +80,7 @@ def peaks(heatmaps: Tensor) -> tuple[Tensor, Tensor, Tensor]:
 
 
 def _newton_step(patch: Tensor) -> tuple[Tensor, Tensor]:
-    up_left, up, _, left, centre, right, _, down, down_right = patch.flatten(2).unbind(2)
+    up_left, up, _, left, centre, right, _, down, down_right = patch.unbind(2)
     eps = torch.finfo(torch.float32).eps
     dx, dy = (right - left) / 2, (down - up) / 2
     dxx, dyy = right - 2 * centre + left + eps, down - 2 * centre + up + eps

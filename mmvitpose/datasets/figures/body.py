@@ -68,11 +68,11 @@ class Pose:
     def random(cls, rng: Generator) -> Self:
         return cls(
             turn=rng.uniform(-0.7, 0.7),
-            lean=rng.uniform(-0.35, 0.35),
+            lean=rng.uniform(-0.5, 0.5),
             head_turn=rng.uniform(-0.4, 0.4),
             head_tilt=rng.uniform(-0.3, 0.3),
-            arms=rng.uniform([0.1, -1.3], [2.3, 1.3], (2, 2)).cumsum(1),
-            legs=rng.uniform([-0.05, -0.9], [0.8, 0.2], (2, 2)).cumsum(1),
+            arms=rng.uniform([0.0, -1.6], [2.6, 1.6], (2, 2)).cumsum(1),
+            legs=rng.uniform([-0.1, -1.2], [1.1, 0.3], (2, 2)).cumsum(1),
         )
 
 

@@ -116,7 +116,7 @@ def random_scene(rng: Generator, size: tuple[int, int] = (320, 240)) -> Scene:
     wash = rng.integers(60, 230, (3, 4, 3), dtype=np.uint8)
     scene = Scene(cv2.resize(wash, size, interpolation=cv2.INTER_CUBIC))
 
-    def clutter(count: int, extent: float) -> None:
+    def clutter(count: np.integer, extent: float) -> None:
         for _ in range(count):
             corners = rng.uniform((0, 0), size) + rng.uniform(-extent, extent, (3, 2)) * height
             scene.add_shape(Shape(corners, rng.uniform(0.01, 0.04) * height, random_colour(rng)))

@@ -42,6 +42,8 @@ class ViT(BaseModule):
     `build_block`, or one of the steps `embed` and `encode`.
     """
 
+    is_init: bool
+
     def __init__(
         self,
         arch: str = "base",
@@ -70,7 +72,8 @@ class ViT(BaseModule):
 
         self.patch_embed = PatchEmbedding(self.width, patch_size, patch_padding)
         self.pos_embed = nn.Parameter(torch.zeros(1, *self.patch_embed.grid(img_size), self.width))
-        self.blocks = nn.ModuleList(
+        # Under any other name, mmpose's layer decay would silently skip the blocks.
+        self.layers = nn.ModuleList(
             self.build_block(index, drop_path_rate * index / max(depth - 1, 1))
             for index in range(depth)
         )
@@ -96,7 +99,7 @@ class ViT(BaseModule):
             self.pos_embed.copy_(sine_positions(self.pos_embed.shape[1:3], self.width))
         else:
             nn.init.trunc_normal_(self.pos_embed, std=0.02)
-        for module in self.blocks.modules():
+        for module in self.layers.modules():
             if isinstance(module, nn.Linear):
                 nn.init.trunc_normal_(module.weight, std=0.02)
                 if module.bias is not None:
@@ -105,7 +108,7 @@ class ViT(BaseModule):
     def decay_levels(self) -> list[list[nn.Parameter]]:
         """The parameters under layer decay, from the embedding up to the last block."""
         embedding = [self.pos_embed, *self.patch_embed.parameters()]
-        return [embedding, *(list(block.parameters()) for block in self.blocks)]
+        return [embedding, *(list(block.parameters()) for block in self.layers)]
 
     def no_weight_decay(self) -> list[nn.Parameter]:
         return [self.pos_embed]
@@ -117,7 +120,7 @@ class ViT(BaseModule):
 
     def encode(self, tokens: Tensor) -> Tensor:
         """Run tokens (B, N, C) through the blocks."""
-        for block in self.blocks:
+        for block in self.layers:
             tokens = block(tokens)
         return tokens
 

@@ -1,0 +1,3 @@
+from mmvitpose.cli import main
+
+main()

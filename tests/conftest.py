@@ -1,0 +1,68 @@
+import json
+import shutil
+
+import numpy as np
+import pytest
+import torch
+
+from mmvitpose.cli import main
+from mmvitpose.datasets.figures import write_scenes
+from tests.support import BOXES, SMALL_MODEL, TINY_MODEL, write_config
+
+
+@pytest.fixture(autouse=True)
+def _isolate(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    torch.manual_seed(0)
+
+
+@pytest.fixture(scope="session")
+def coco(tmp_path_factory):
+    """A few drawn scenes in COCO's layout, with a noisy detector's boxes."""
+    root = tmp_path_factory.mktemp("coco")
+    for seed, split in enumerate(("train2017", "val2017")):
+        write_scenes(root / split, root / f"annotations/person_keypoints_{split}.json", 12, seed)
+    rng = np.random.default_rng(0)
+    labels = json.loads((root / "annotations/person_keypoints_val2017.json").read_text())
+    boxes = [
+        dict(
+            image_id=label["image_id"],
+            category_id=category,
+            bbox=(label["bbox"] + rng.normal(0, noise, 4)).tolist(),
+            score=rng.uniform(0.1, 1),
+        )
+        for noise, category in ((1, 1), (1, 1), (9, 1), (1, 18))
+        for label in labels["annotations"]
+    ]
+    (root / BOXES).parent.mkdir()
+    (root / BOXES).write_text(json.dumps(boxes))
+    return root
+
+
+@pytest.fixture
+def own_coco(coco, tmp_path):
+    """A copy that a test may damage."""
+    return shutil.copytree(coco, tmp_path / "coco")
+
+
+@pytest.fixture
+def tiny(coco, tmp_path):
+    """A config that trains in a second."""
+    return write_config(tmp_path, TINY_MODEL, f"data_root = {str(coco)!r}")
+
+
+@pytest.fixture(scope="session")
+def trained(coco, tmp_path_factory):
+    """(config, work folder) of a small model that has learned enough to have an AP."""
+    folder = tmp_path_factory.mktemp("trained")
+    write_scenes(folder / "images", folder / "labels.json", 300, seed=7)
+    files = dict(ann_file=str(folder / "labels.json"), data_prefix=dict(img=str(folder / "images")))
+    config = write_config(
+        folder,
+        SMALL_MODEL,
+        f"data_root = {str(coco)!r}",
+        f"train_dataloader = dict(dataset={files!r})",
+    )
+    main(["train", str(config), "--epochs", "10", "--work-dir", str(folder / "run")])
+    return config, folder / "run"

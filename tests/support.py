@@ -1,0 +1,96 @@
+import json
+import os
+import subprocess
+import sys
+import uuid
+from pathlib import Path
+
+import pytest
+import torch
+
+from mmvitpose.checkpoints import read_checkpoint
+from mmvitpose.cli import main
+
+ROOT = Path(__file__).parents[1]
+BIN = Path(sys.executable).parent
+BOXES = "person_detection_results/COCO_val2017_detections_AP_H_56_person.json"
+TRAIN_FILE = "annotations/person_keypoints_train2017.json"
+VAL_FILE = "annotations/person_keypoints_val2017.json"
+
+TINY_MODEL = """
+model = dict(
+    backbone=dict(
+        img_size=(64, 48), width=32, depth=2, num_heads=2, drop_path_rate=0.3, init_cfg=None
+    ),
+    head=dict(in_channels=32, deconv_out_channels=(8, 8)),
+)
+train_dataloader = dict(batch_size=4)
+val_dataloader = dict(batch_size=8)
+test_dataloader = dict(batch_size=8)
+"""
+SMALL_MODEL = """
+model = dict(
+    backbone=dict(
+        img_size=(96, 64), width=64, depth=2, num_heads=2, position_init="sine", init_cfg=None,
+        drop_path_rate=0,
+    ),
+    head=dict(in_channels=64, deconv_out_channels=(32, 32), sigma=1, blur_kernel_size=5),
+)
+optim_wrapper = dict(optimizer=dict(lr=4e-3))
+train_dataloader = dict(batch_size=8)
+val_dataloader = dict(batch_size=8)
+test_dataloader = dict(batch_size=8)
+"""
+
+
+def write_config(folder, *lines, base="mmvitpose::vitpose_t_coco.py"):
+    # mmengine shares a logger between runs of one config name in one second.
+    path = folder / f"config_{uuid.uuid4().hex[:8]}.py"
+    path.write_text("\n".join([f"_base_ = {str(base)!r}", *lines]))
+    return path
+
+
+def run(*args):
+    """Run the command line in this process."""
+    name = f"experiment_name=run_{uuid.uuid4().hex[:8]}"
+    main([*map(str, args), "--cfg-options", name])
+
+
+def refusal(*args):
+    """The message with which the command line exits."""
+    with pytest.raises(SystemExit) as exit_info:
+        run(*args)
+    message = exit_info.value.code
+    assert message.startswith("Error: ")
+    assert "Traceback" not in message
+    return message
+
+
+def execute(*args, **env):
+    """Run a program of this environment, and return its output."""
+    command = [str(BIN / args[0]), *map(str, args[1:])]
+    done = subprocess.run(
+        command, capture_output=True, text=True, env=os.environ | env, timeout=300
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def metrics(work_dir):
+    return json.loads(Path(work_dir, "metrics.json").read_text())
+
+
+def edit_json(path, change):
+    content = json.loads(path.read_text())
+    change(content)
+    path.write_text(json.dumps(content))
+
+
+def assert_same_weights(first, second):
+    weights = [read_checkpoint(source).weights for source in (first, second)]
+    torch.testing.assert_close(*weights, rtol=0, atol=0)
+
+
+def assert_matches(actual, expected, tolerance=1e-4):
+    assert actual.shape == expected.shape
+    assert (actual - expected).abs().max() <= tolerance * expected.abs().max()
