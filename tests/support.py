@@ -18,6 +18,7 @@ TRAIN_FILE = "annotations/person_keypoints_train2017.json"
 VAL_FILE = "annotations/person_keypoints_val2017.json"
 
 TINY_MODEL = """
+precision = "fp32"
 model = dict(
     backbone=dict(
         img_size=(64, 48), width=32, depth=2, num_heads=2, drop_path_rate=0.3, init_cfg=None
@@ -29,6 +30,7 @@ val_dataloader = dict(batch_size=8)
 test_dataloader = dict(batch_size=8)
 """
 SMALL_MODEL = """
+precision = "fp32"
 model = dict(
     backbone=dict(
         img_size=(96, 64), width=64, depth=2, num_heads=2, position_init="sine", init_cfg=None,

@@ -157,7 +157,8 @@ def test_stock_heads_codecs_pipelines_and_metrics_fit(trained, tmp_path, options
     assert metrics("out") == pytest.approx(metrics(trained[1]), abs=2e-3)
 
 
-def test_a_stock_head_trains_like_ours(trained, tmp_path):
+@pytest.mark.parametrize("precision", ["fp32", "bf16"])
+def test_a_stock_head_trains_and_validates_like_ours(trained, tmp_path, precision):
     config = write_config(
         tmp_path, f"model = dict(head=dict(_delete_=True, **{HEAD!r}))", base=trained[0]
     )

@@ -1,12 +1,14 @@
 """Mixed precision, applied around a model and never inside it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Self
 
 import torch
 from mmengine.optim import OptimWrapper
+from mmengine.utils import apply_to
 from torch import Tensor, nn
 
 from mmvitpose.errors import InputError
@@ -42,6 +44,19 @@ def _fastest(device_type: str) -> str:
         if device_type == "cpu" and torch.cpu.get_capabilities().get("avx512_bf16")
         else "fp32"
     )
+
+
+def return_float32(module: nn.Module) -> None:
+    """Widen a module's outputs. mmpose's heads hand theirs to NumPy, which has no bf16."""
+    # A forward hook would not do: those heads call `forward` directly.
+    module.forward = partial(_widened, module.forward)  # type: ignore[method-assign]
+
+
+def _widened(forward: Callable, *args: Any, **options: Any) -> Any:
+    def is_half(value: Any) -> bool:
+        return isinstance(value, Tensor) and value.dtype in (torch.bfloat16, torch.float16)
+
+    return apply_to(forward(*args, **options), is_half, Tensor.float)
 
 
 @OPTIM_WRAPPERS.register_module()

@@ -23,7 +23,7 @@ from mmvitpose.console import prints_to_log, quieten, say
 from mmvitpose.engine import loaders, schedule, work_dir
 from mmvitpose.engine.hardware import join_processes
 from mmvitpose.engine.memory import checkpoint_activations
-from mmvitpose.engine.precision import Precision
+from mmvitpose.engine.precision import Precision, return_float32
 from mmvitpose.engine.summary import describe_data, describe_model
 from mmvitpose.errors import InputError
 from mmvitpose.evaluation import OrderedEvaluator
@@ -76,7 +76,10 @@ class Runner(mmengine.runner.Runner):
 
     def build_model(self, model: Any) -> nn.Module:
         with blamed_on(self.cfg, "model"):
-            return super().build_model(model)
+            model = super().build_model(model)
+        if hasattr(model, "head") and self.precision.name != "fp32":
+            return_float32(model.head)
+        return model
 
     def wrap_model(self, model_wrapper_cfg: dict | None, model: nn.Module) -> nn.Module:
         if not (self.distributed and get_device() == "cpu"):
