@@ -38,7 +38,7 @@ model = dict(
     ),
     head=dict(in_channels=64, deconv_out_channels=(32, 32), sigma=1, blur_kernel_size=5),
 )
-optim_wrapper = dict(optimizer=dict(lr=4e-3))
+optim_wrapper = dict(optimizer=dict(lr=4e-3), paramwise_cfg=dict(custom_keys=None))
 train_dataloader = dict(batch_size=8)
 val_dataloader = dict(batch_size=8)
 test_dataloader = dict(batch_size=8)
@@ -52,10 +52,15 @@ def write_config(folder, *lines, base="mmvitpose::vitpose_t_coco.py"):
     return path
 
 
+def words(args):
+    """Split text that starts with an option, such as "--epochs 1". Paths stay whole."""
+    return [word for arg in map(str, args) for word in (arg.split() if arg[:2] == "--" else [arg])]
+
+
 def run(*args):
     """Run the command line in this process."""
     name = f"experiment_name=run_{uuid.uuid4().hex[:8]}"
-    main([*map(str, args), "--cfg-options", name])
+    main([*words(args), "--cfg-options", name])
 
 
 def refusal(*args):
@@ -70,7 +75,7 @@ def refusal(*args):
 
 def execute(*args, **env):
     """Run a program of this environment, and return its output."""
-    command = [str(BIN / args[0]), *map(str, args[1:])]
+    command = [str(BIN / args[0]), *words(args[1:])]
     done = subprocess.run(
         command, capture_output=True, text=True, env=os.environ | env, timeout=300
     )

@@ -63,14 +63,9 @@ def test_keypoints_and_ap_equal_mmposes(trained, stock_model, coco, boxes):
     run(
         "test",
         *trained,
-        "--work-dir",
-        "out",
-        "--boxes",
+        "--work-dir out --boxes",
         bbox_file or "gt",
-        "--dump",
-        "all.pkl",
-        "--precision",
-        "fp32",
+        "--dump all.pkl --precision fp32",
     )
 
     dataset = build_dataset(
@@ -153,7 +148,7 @@ def test_inference_topdown_works_on_our_models(trained, stock_model, coco):
 )
 def test_stock_heads_codecs_pipelines_and_metrics_fit(trained, tmp_path, options):
     config = write_config(tmp_path, options, base=trained[0])
-    run("test", config, trained[1], "--work-dir", "out", "--boxes", "gt")
+    run("test", config, trained[1], "--work-dir out --boxes gt")
     assert metrics("out") == pytest.approx(metrics(trained[1]), abs=2e-3)
 
 
@@ -167,13 +162,11 @@ def test_a_stock_head_trains_and_validates_like_ours(trained, tmp_path, precisio
         run(
             "train",
             each,
-            "--epochs",
-            1,
-            "--no-validate",
-            "--work-dir",
+            "--epochs 1 --work-dir",
             index,
             "--precision",
-            "fp32",
+            precision,
+            "--cfg-options train_dataloader.dataset.indices=24",
         )
         losses.append(read_checkpoint(str(index)).content["history"]["train"][0]["loss"])
     assert losses[0] == pytest.approx(losses[1], rel=1e-3)
@@ -198,9 +191,9 @@ def test_our_backbone_trains_and_tests_in_mmposes_own_config_and_tools(coco, tmp
         base="mmpose::body_2d_keypoint/topdown_heatmap/coco/"
         "td-hm_ViTPose-base_8xb64-210e_coco-256x192.py",
     )
-    execute("mim", "train", "mmpose", config, "--work-dir", "stock")
+    execute("mim", "train", "mmpose", config, "--work-dir stock")
     checkpoint = "stock/epoch_1.pth"
     assert "coco/AP" in execute("mim", "test", "mmpose", config, "--checkpoint", checkpoint)
     # Our own commands take the same config and checkpoint.
-    run("train", config, "--work-dir", "ours", "--cfg-options", f"load_from={checkpoint}")
+    run("train", config, "--work-dir ours --cfg-options", f"load_from={checkpoint}")
     assert "coco/AP" in metrics("ours")

@@ -16,7 +16,7 @@ def test_an_install_from_a_copy_without_symlinks_runs_through_mim(tmp_path):
         shutil.copy(ROOT / name, "source")
     Path("source/build/lib/mmvitpose").mkdir(parents=True)
     Path("source/build/lib/mmvitpose/vitpose_demo.py").touch()  # left by an earlier build
-    execute("pip", "install", "--no-deps", "--target", "site", "./source")
+    execute("pip", "install", "--no-deps --target site ./source")
 
     few = [f"{split}_dataloader.dataset.num_images=4" for split in ("train", "val")]
     command = ["mim", "train", "mmvitpose", "vitpose_demo.py", "--epochs", 1, "--cfg-options", *few]

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from mmengine.config import Config
+from mmengine.utils import import_modules_from_strings
 
 from mmvitpose.compat.patches import INSTALLED_CONFIGS
 from mmvitpose.config.overrides import move_data
@@ -55,6 +56,11 @@ def resolve_config(config: Config, options: Mapping[str, Any] | None = None) -> 
         except (AttributeError, KeyError, TypeError) as error:
             raise InputError(f"Cannot set `{key}` in the config: {error}") from error
     _check_keys("", config, SETTINGS)
+    if any(key.startswith("custom_imports") for key in options or {}):
+        try:  # mmengine imports only those that the file names
+            import_modules_from_strings(**config.custom_imports)
+        except (ImportError, TypeError) as error:
+            raise InputError(f"Cannot use `custom_imports`: {error}") from error
     for section, known in _SECTION_KEYS.items():
         _check_keys(f"{section}.", config.get(section) or {}, known)
 

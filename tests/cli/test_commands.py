@@ -17,32 +17,13 @@ def test_training_leaves_its_outputs_and_testing_repeats_its_score(trained):
     for picture in ("curves.png", "predictions.png"):
         assert cv2.imread(str(work_dir / picture)).std() > 10
     # The config that the run saved works as the original does.
-    run(
-        "test",
-        work_dir / config.name,
-        work_dir / "epoch_10.pth",
-        "--boxes",
-        "gt",
-        "--work-dir",
-        "test",
-    )
+    run("test", work_dir / config.name, work_dir / "epoch_10.pth", "--boxes gt --work-dir test")
     assert metrics("test") == metrics(work_dir)
     assert metrics("test")["boxes"] == "gt"
 
 
 def test_mmposes_test_options(trained, coco, capsys):
-    run(
-        "test",
-        *trained,
-        "--work-dir",
-        "test",
-        "--out",
-        "out.json",
-        "--show-dir",
-        "shown",
-        "--interval",
-        5,
-    )
+    run("test", *trained, "--work-dir test --out out.json --show-dir shown --interval 5")
     assert str(coco / BOXES) in capsys.readouterr().out
     assert json.loads(Path("out.json").read_text())["coco/AP"] == metrics("test")["coco/AP"]
     boxes = sum(box["category_id"] == 1 for box in json.loads((coco / BOXES).read_text()))
@@ -51,13 +32,7 @@ def test_mmposes_test_options(trained, coco, capsys):
     run(
         "test",
         *trained,
-        "--work-dir",
-        "bad",
-        "--boxes",
-        "gt",
-        "--badcase",
-        "--cfg-options",
-        "test_dataloader.dataset.indices=2",
+        "--work-dir bad --boxes gt --badcase --cfg-options test_dataloader.dataset.indices=2",
     )
     assert list(Path("bad").glob("*/badcase/*.jpg"))
 
@@ -65,9 +40,7 @@ def test_mmposes_test_options(trained, coco, capsys):
 def test_a_users_own_classes_train_through_mim_on_a_quiet_console():
     few = [f"{split}_dataloader.dataset.num_images=6" for split in ("train", "val")]
     config = ROOT / "projects/example/vitpose_example.py"
-    output = execute(
-        "mim", "train", "mmvitpose", config, "--epochs", 1, "--amp", "--cfg-options", *few
-    )
+    output = execute("mim", "train", "mmvitpose", config, "--epochs 1 --amp --cfg-options", *few)
     assert "GatedViT + RefiningHead" in output
     assert len(output.splitlines()) < 30
     assert "Warning" not in output
@@ -115,17 +88,18 @@ def test_help_does_not_import_pytorch():
         ("default_hooks.checkpont.interval=1", "`default_hooks.checkpont`"),
         ("default_hooks.checkpoint.intervall=1", "Did you mean `interval`?"),
         ("randomness.sed=1", "`randomness.sed`"),
+        ("custom_imports.imports=absent", "Failed to import absent"),
         ("precision=int8", "auto, fp32, bf16 or fp16"),
     ],
 )
 def test_a_wrong_key_stops_the_run_before_it_trains(tiny, option, message):
-    assert message in refusal("train", tiny, "--work-dir", "run", "--cfg-options", option)
+    assert message in refusal("train", tiny, "--work-dir run --cfg-options", option)
     assert not list(Path("run").glob("*.pth"))
 
 
 def test_missing_and_broken_files_each_get_a_message(tiny, trained, own_coco):
     assert "Did you mean `vitpose_demo.py`?" in refusal("train", "vitpose_dmeo.py")
-    assert "`--data-root`" in refusal("train", tiny, "--data-root", "nowhere")
+    assert "`--data-root`" in refusal("train", tiny, "--data-root nowhere")
     assert "absent.pth does not exist" in refusal("test", tiny, "absent.pth")
     assert "authors' MAE ViT-S" in refusal("train", "vitpose_s_coco.py", "--data-root", own_coco)
     assert "of another model" in refusal("test", tiny, trained[1])
@@ -139,7 +113,7 @@ def test_missing_and_broken_files_each_get_a_message(tiny, trained, own_coco):
 
 def test_a_photo_that_fails_in_a_loader_worker_gets_the_same_message(tiny, monkeypatch):
     monkeypatch.setattr(cv2, "imdecode", lambda *_: None)
-    message = refusal("train", tiny, "--cfg-options", "train_dataloader.num_workers=1")
+    message = refusal("train", tiny, "--cfg-options train_dataloader.num_workers=1")
     assert message.startswith("Error: Truncated, damaged or not an image")
 
 
@@ -154,5 +128,5 @@ def test_labels_that_miss_their_boxes_stop_the_run(tiny, own_coco):
 
 def test_a_config_in_the_work_folder_is_not_overwritten(tiny):
     before = tiny.read_text()
-    run("train", tiny, "--epochs", 1, "--work-dir", tiny.parent)
+    run("train", tiny, "--epochs 1 --work-dir", tiny.parent)
     assert tiny.read_text() == before

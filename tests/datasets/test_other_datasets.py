@@ -27,8 +27,8 @@ def labels(coco):
 
 def train_and_test(name, tmp_path, *test_options):
     config = write_config(tmp_path, TINY_MODEL, base=f"mmvitpose::vitpose_b_{name}.py")
-    run("train", config, "--data-root", "data", "--epochs", 1, "--work-dir", "run")
-    run("test", config, "run", "--data-root", "data", "--work-dir", "test", *test_options)
+    run("train", config, "--data-root data --epochs 1 --work-dir run")
+    run("test", config, "run", "--data-root data --work-dir test", *test_options)
     return metrics("run"), metrics("test")
 
 
@@ -77,6 +77,6 @@ def test_ochuman_tests_a_coco_model_and_does_not_train(coco, labels, trained, tm
     lay_out(coco, ["images"], {"ochuman_coco_format_test_range_0.00_1.00.json": labels})
     model = f"model = {read_config(trained[0]).model.to_dict()!r}"
     config = write_config(tmp_path, model, base="mmvitpose::vitpose_b_ochuman.py")
-    run("test", config, trained[1], "--data-root", "data", "--work-dir", "test")
+    run("test", config, trained[1], "--data-root data --work-dir test")
     assert metrics("test")["coco/AP"] > 0.1
     assert "cannot train" in refusal("train", config)

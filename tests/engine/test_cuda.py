@@ -19,7 +19,7 @@ def test_targets_and_decoding_equal_the_cpus():
 @pytest.mark.parametrize("precision", ["auto", "fp32", "fp16"])
 def test_training_learns_and_resumes_in_each_precision(trained, precision):
     options = ["--epochs", 10, "--precision", precision]
-    run("train", trained[0], "--work-dir", "whole", *options)
-    run("train", trained[0], "--work-dir", "rest", "--resume", "whole/epoch_9.pth", *options)
+    run("train", trained[0], "--work-dir whole", *options)
+    run("train", trained[0], "--work-dir rest --resume whole/epoch_9.pth", *options)
     assert metrics("whole")["coco/AP"] > 0.1
     assert metrics("rest")["coco/AP"] == pytest.approx(metrics("whole")["coco/AP"], abs=0.02)

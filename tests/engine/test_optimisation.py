@@ -102,16 +102,11 @@ def test_accumulating_two_half_batches_equals_one_whole(tiny):
         run(
             "train",
             tiny,
-            "--epochs",
-            2,
-            "--no-validate",
-            "--batch-size",
+            "--epochs 2 --no-validate --batch-size",
             batch,
             "--work-dir",
             batch,
-            "--precision",
-            "fp32",
-            "--cfg-options",
+            "--precision fp32 --cfg-options",
             f"optim_wrapper.accumulative_counts={counts}",
             *options,
         )
@@ -123,10 +118,7 @@ def test_activation_checkpointing_changes_nothing_but_what_is_kept(tiny):
         run(
             "train",
             tiny,
-            "--epochs",
-            1,
-            "--no-validate",
-            "--work-dir",
+            "--epochs 1 --no-validate --work-dir",
             flag,
             "--cfg-options",
             f"activation_checkpointing={flag}",
@@ -163,9 +155,9 @@ def test_half_precision_steps_as_float32_does(precision):
 
 
 def test_bf16_trains_and_tests_close_to_float32(tiny, trained):
-    run("train", tiny, "--epochs", 1, "--precision", "bf16", "--work-dir", "run")
+    run("train", tiny, "--epochs 1 --precision bf16 --work-dir run")
     assert read_checkpoint("run").weights["backbone.pos_embed"].dtype == torch.float32
-    run("test", *trained, "--precision", "bf16", "--boxes", "gt", "--work-dir", "test")
+    run("test", *trained, "--precision bf16 --boxes gt --work-dir test")
     assert metrics("test")["coco/AP"] == pytest.approx(metrics(trained[1])["coco/AP"], abs=0.03)
 
 

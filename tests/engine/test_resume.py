@@ -43,26 +43,16 @@ def test_resuming_ends_at_the_same_weights(tiny, checkpoint, options):
     run(
         "train",
         tiny,
-        "--epochs",
-        3,
-        "--seed",
-        5,
-        "--work-dir",
-        "whole",
-        "--cfg-options",
+        "--epochs 3 --seed 5 --work-dir whole --cfg-options",
         *EVERY_STEP,
         *same_in_both,
     )
     run(
         "train",
         tiny,
-        "--epochs",
-        3,
-        "--resume",
+        "--epochs 3 --resume",
         f"whole/{checkpoint}",
-        "--work-dir",
-        "rest",
-        "--cfg-options",
+        "--work-dir rest --cfg-options",
         *EVERY_STEP,
         *options,
     )
@@ -74,14 +64,14 @@ def test_mmengines_averaging_hook_resumes_too(tiny, tmp_path):
     config = write_config(
         tmp_path, "custom_hooks = [dict(type='EMAHook', momentum=0.1)]", base=tiny
     )
-    run("train", config, "--epochs", 2, "--work-dir", "whole")
-    run("train", config, "--epochs", 2, "--work-dir", "rest", "--resume", "whole/epoch_1.pth")
+    run("train", config, "--epochs 2 --work-dir whole")
+    run("train", config, "--epochs 2 --work-dir rest --resume whole/epoch_1.pth")
     assert_same_weights("whole", "rest")
 
 
 def test_another_seed_gives_other_weights(tiny):
     for seed in (1, 2):
-        run("train", tiny, "--epochs", 1, "--no-validate", "--seed", seed, "--work-dir", seed)
+        run("train", tiny, "--epochs 1 --no-validate --seed", seed, "--work-dir", seed)
     with pytest.raises(AssertionError):
         assert_same_weights("1", "2")
 
@@ -104,8 +94,8 @@ def test_a_run_killed_while_saving_continues_exactly(tiny, tmp_path):
     for count in (2, 5, 7):
         killed = subprocess.run([*command, *options], env=os.environ | {"KILL_AT": str(count)})
         assert killed.returncode == -9
-    run("train", tiny, "--work-dir", "broken", "--resume", *options)
-    run("train", tiny, "--work-dir", "whole", *options)
+    run("train", tiny, "--work-dir broken --resume", *options)
+    run("train", tiny, "--work-dir whole", *options)
     assert_same_weights("whole", "broken")
     assert not list(Path("broken").glob(".*.partial"))
 
@@ -113,33 +103,23 @@ def test_a_run_killed_while_saving_continues_exactly(tiny, tmp_path):
 def test_two_processes_train_resume_and_score_as_one_does(tiny, trained):
     two = ["--launcher", "pytorch", "--gpus", 2]
     options = [*two, "--epochs", 2, "--cfg-options", *EVERY_STEP]
-    output = execute("mim", "train", "mmvitpose", tiny, "--work-dir", "whole", *options)
-    assert output.count("from 0.001 at batch 16 to batch 8") == 1
+    output = execute("mim", "train", "mmvitpose", tiny, "--work-dir whole", *options)
+    assert output.count("from 0.0004 at batch 16 to batch 8") == 1
     execute(
-        "mim",
-        "train",
-        "mmvitpose",
-        tiny,
-        "--work-dir",
-        "rest",
-        "--resume",
-        "whole/iter_1.pth",
-        *options,
+        "mim", "train", "mmvitpose", tiny, "--work-dir rest --resume whole/iter_1.pth", *options
     )
     assert_same_weights("whole", "rest")
 
     config, checkpoint = trained
-    execute(
-        "mim", "test", "mmvitpose", config, "--checkpoint", checkpoint, "--work-dir", "two", *two
-    )
-    run("test", config, checkpoint, "--work-dir", "one")
+    execute("mim", "test", "mmvitpose", config, "--checkpoint", checkpoint, "--work-dir two", *two)
+    run("test", config, checkpoint, "--work-dir one")
     assert metrics("two") == metrics("one")
 
 
 def test_a_moved_run_goes_on_for_more_epochs_at_another_batch(tiny):
-    run("train", tiny, "--epochs", 1, "--work-dir", "first")
+    run("train", tiny, "--epochs 1 --work-dir first")
     shutil.move("first", "moved")
-    run("train", tiny, "--epochs", 3, "--batch-size", 2, "--work-dir", "moved", "--resume")
+    run("train", tiny, "--epochs 3 --batch-size 2 --work-dir moved --resume")
     content = read_checkpoint("moved").content
     assert content["meta"]["epoch"] == 3
     assert [entry["epoch"] for entry in content["history"]["train"]] == [1, 2, 3]
@@ -147,23 +127,23 @@ def test_a_moved_run_goes_on_for_more_epochs_at_another_batch(tiny):
 
 def test_resume_without_a_checkpoint_still_fine_tunes(trained):
     options = ["--epochs", 1, "--no-validate", "--cfg-options", f"load_from={trained[1]}"]
-    run("train", trained[0], "--work-dir", "plain", *options)
-    run("train", trained[0], "--work-dir", "resumed", "--resume", *options)
+    run("train", trained[0], "--work-dir plain", *options)
+    run("train", trained[0], "--work-dir resumed --resume", *options)
     assert_same_weights("plain", "resumed")
 
 
 def test_an_earlier_runs_checkpoints_are_never_overwritten(tiny, monkeypatch):
-    run("train", tiny, "--epochs", 2, "--work-dir", "run")
+    run("train", tiny, "--epochs 2 --work-dir run")
     before = {path: path.read_bytes() for path in Path("run").iterdir() if path.is_file()}
     for extra in ([], ["--resume", "run/epoch_1.pth"]):
-        assert "earlier run's checkpoints" in refusal("train", tiny, "--work-dir", "run", *extra)
+        assert "earlier run's checkpoints" in refusal("train", tiny, "--work-dir run", *extra)
     monkeypatch.setattr(work_dir, "_LOCK_WAIT_SECONDS", 0)
     with FileLock("run/.lock"):
-        assert "Another run" in refusal("train", tiny, "--work-dir", "run", "--resume")
+        assert "Another run" in refusal("train", tiny, "--work-dir run --resume")
     assert before == {path: path.read_bytes() for path in before}
 
 
 def test_a_diverged_run_stops_without_saving(tiny):
     options = ["--cfg-options", "optim_wrapper.optimizer.lr=1e30"]
-    assert "diverged" in refusal("train", tiny, "--epochs", 1, "--work-dir", "run", *options)
+    assert "diverged" in refusal("train", tiny, "--epochs 1 --work-dir run", *options)
     assert not list(Path("run").glob("*.pth"))

@@ -3,7 +3,7 @@ train_cfg = dict(max_epochs=50, val_interval=10)
 
 auto_scale_lr = dict(base_batch_size=16)
 optim_wrapper = dict(
-    optimizer=dict(type="AdamW", lr=1e-3, betas=(0.9, 0.99), weight_decay=0.05),
+    optimizer=dict(type="AdamW", lr=4e-4, betas=(0.9, 0.99), weight_decay=0.05),
     constructor="LayerDecayConstructor",
     paramwise_cfg=dict(layer_decay_rate=0.9),
     clip_grad=dict(max_norm=1.0),
