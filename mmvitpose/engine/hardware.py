@@ -1,6 +1,8 @@
 """Fit processes, threads and loader workers to the machine."""
 
+import ctypes
 import os
+import platform
 from typing import Any
 
 import torch
@@ -10,6 +12,7 @@ from mmengine.dist import get_world_size, init_dist
 from mmvitpose.errors import InputError
 
 MAX_WORKERS = 12
+_M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4  # from glibc's malloc.h
 
 
 def device_name() -> str:
@@ -28,6 +31,17 @@ def default_workers() -> int:
     """A GPU waits for its loaders. On a CPU they would take cores from the model."""
     cores = cores_per_process()
     return min(MAX_WORKERS, cores // 8 if get_device() == "cpu" else cores - 1)
+
+
+def reuse_freed_memory() -> None:
+    """Have glibc keep freed tensors' pages, as PyTorch's GPU allocator does.
+
+    Otherwise the system maps and zeroes every large tensor anew: a tenth of a step on a CPU.
+    """
+    if get_device() == "cpu" and platform.libc_ver()[0] == "glibc":
+        libc = ctypes.CDLL(None)
+        libc.mallopt(_M_MMAP_MAX, 0)
+        libc.mallopt(_M_TRIM_THRESHOLD, -1)
 
 
 def join_processes(launcher: str, dist_cfg: dict[str, Any]) -> None:

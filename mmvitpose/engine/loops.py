@@ -8,6 +8,7 @@ from mmengine import runner as stock
 from mmengine.dist import broadcast
 
 from mmvitpose.datasets.seeding import derive_seed, seed_host
+from mmvitpose.engine.inference import inference_copy
 from mmvitpose.registry import LOOPS
 
 
@@ -65,16 +66,22 @@ class _Evaluation:
     stage: str
     runner: Any
     evaluator: Any
+    _model: Any = None
 
     def run(self) -> dict[str, Any]:
         # Each process has its own BatchNorm statistics, and the first one's are those saved.
         for buffer in self.runner.bare_model.buffers():
             broadcast(buffer)
-        return super().run()  # type: ignore[misc]
+        metrics = super().run()  # type: ignore[misc]
+        self._model = None
+        return metrics
 
     @torch.no_grad()
     def run_iter(self, idx: int, data_batch: Sequence[dict]) -> None:
-        runner, model = self.runner, self.runner.bare_model
+        runner = self.runner
+        if idx == 0:  # only now, because hooks such as EMAHook first swap the weights
+            self._model = inference_copy(runner.bare_model, runner.precision)
+        model = self._model
         runner.call_hook(f"before_{self.stage}_iter", batch_idx=idx, data_batch=data_batch)
         with runner.precision.autocast():
             if hasattr(model, "predict_batch"):

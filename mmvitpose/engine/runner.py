@@ -21,7 +21,8 @@ from mmvitpose.config import blamed_on
 from mmvitpose.config.overrides import as_list
 from mmvitpose.console import prints_to_log, quieten, say
 from mmvitpose.engine import loaders, schedule, work_dir
-from mmvitpose.engine.hardware import join_processes
+from mmvitpose.engine.compilation import compile_blocks
+from mmvitpose.engine.hardware import join_processes, reuse_freed_memory
 from mmvitpose.engine.memory import checkpoint_activations
 from mmvitpose.engine.precision import Precision, return_float32
 from mmvitpose.engine.summary import describe_data, describe_model
@@ -63,6 +64,7 @@ class Runner(mmengine.runner.Runner):
         if self.distributed and not is_distributed():
             join_processes(self.launcher, env_cfg.get("dist_cfg", {}))
         super().setup_env(env_cfg)
+        reuse_freed_memory()
         self.precision = Precision.choose(self.cfg.get("precision", "auto"), get_device())
 
     def set_randomness(self, *args: Any, **options: Any) -> None:
@@ -79,6 +81,7 @@ class Runner(mmengine.runner.Runner):
             model = super().build_model(model)
         if hasattr(model, "head") and self.precision.name != "fp32":
             return_float32(model.head)
+        compile_blocks(model.to(get_device()), self.cfg.get("compile", False))
         return model
 
     def wrap_model(self, model_wrapper_cfg: dict | None, model: nn.Module) -> nn.Module:
@@ -190,7 +193,6 @@ class Runner(mmengine.runner.Runner):
                 checkpoint_activations(
                     self.bare_model, self.cfg.get("activation_checkpointing") or False
                 )
-            self._maybe_compile("train_step")
             self._save_config(folder)
             loop.run()
             self.call_hook("after_run")

@@ -22,8 +22,11 @@ class OrderedEvaluator(Evaluator):
         self._batches: list[list[list]] = [[] for _ in self.metrics]
 
     def process(self, data_samples: Sequence[Any], data_batch: Any = None) -> None:
-        super().process(data_samples, data_batch)
         for metric, batches in zip(self.metrics, self._batches, strict=True):
+            if hasattr(metric, "takes_whole") and metric.takes_whole(data_samples):
+                metric.process_whole(data_samples)
+            else:
+                Evaluator([metric]).process(data_samples, data_batch)
             batches.append(metric.results)
             metric.results = []
 

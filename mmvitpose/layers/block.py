@@ -33,13 +33,18 @@ class Block(nn.Module):
         self.mlp = feed_forward
         self.drop_path = drop_path
 
+    @staticmethod
+    def branch(tokens: Tensor, norm: nn.Module, layer: nn.Module) -> Tensor:
+        """What is added to the tokens. The same for all blocks, so it is compiled once."""
+        return layer(norm(tokens))
+
     def residual(self, tokens: Tensor, norm: nn.Module, layer: nn.Module) -> Tensor:
         if not (self.training and self.drop_path):
-            return tokens + layer(norm(tokens))
+            return tokens + self.branch(tokens, norm, layer)
         # Dropped samples are never computed. Drawing on the host keeps a GPU from synchronising.
         kept = (torch.rand(len(tokens), device="cpu") >= self.drop_path).nonzero()[:, 0]
         kept = kept.to(tokens.device, non_blocking=True)
-        update = layer(norm(tokens.index_select(0, kept))).to(tokens.dtype)
+        update = self.branch(tokens.index_select(0, kept), norm, layer).to(tokens.dtype)
         return tokens.index_add(0, kept, update, alpha=1 / (1 - self.drop_path))
 
     def forward(self, tokens: Tensor) -> Tensor:
