@@ -19,6 +19,5 @@ model = dict(
     head=dict(in_channels=128, deconv_out_channels=(64, 64), sigma=1.5, blur_kernel_size=7),
 )
 train_cfg = dict(max_epochs=16, val_interval=2)
-_base_.param_scheduler[0].end = 1
-_base_.param_scheduler[1].end = 16
+_base_.param_scheduler[0].end = 1  # of warm-up
 optim_wrapper = dict(optimizer=dict(lr=2e-3), paramwise_cfg=dict(layer_decay_rate=1))

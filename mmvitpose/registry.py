@@ -14,6 +14,14 @@ def _child(parent: Registry, *locations: str) -> Registry:
     )
 
 
+def registered_classes(registry: Registry | None) -> dict[str, type]:
+    """What each name in `registry` and its ancestors stands for."""
+    if registry is None:
+        return {}
+    registry.import_from_location()
+    return registered_classes(registry.parent) | registry.module_dict
+
+
 MODELS = _child(mmpose.MODELS, "mmvitpose.models")
 MODEL_WRAPPERS = _child(mmpose.MODEL_WRAPPERS)
 WEIGHT_INITIALIZERS = _child(mmpose.WEIGHT_INITIALIZERS)

@@ -1,5 +1,6 @@
 """Put a checkpoint's weights into a model. Any mismatch that is not expected is an error."""
 
+import re
 from typing import Any
 
 from torch import nn
@@ -10,7 +11,10 @@ from mmvitpose.checkpoints.reading import Checkpoint, read_checkpoint
 from mmvitpose.console import say
 from mmvitpose.errors import InputError, first_few
 
-_VIT_PARTS = ("backbone.patch_embed.", "backbone.pos_embed", "backbone.layers.", "backbone.norm.")
+_VIT_WEIGHT = re.compile(
+    r"backbone\.(pos_embed|(patch_embed\.proj|norm|"
+    r"layers\.\d+\.(norm[12]|attn\.(qkv|proj)|mlp\.fc[12]))\.(weight|bias))"
+)
 
 
 def load_weights(
@@ -50,7 +54,7 @@ def start_backbone(
     wanted = backbone.state_dict(prefix="backbone.")
     weights = _under("backbone.", _weights_for(source, wanted, backbone))
     # No public file has what a subclass adds.
-    added = [key for key in wanted if key not in weights and not key.startswith(_VIT_PARTS)]
+    added = [key for key in wanted if key not in weights and not _VIT_WEIGHT.fullmatch(key)]
     weights.update({key: wanted[key] for key in added})
     _check_match(source, weights, wanted)
     backbone.load_state_dict({key.removeprefix("backbone."): weights[key] for key in weights})

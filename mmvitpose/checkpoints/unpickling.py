@@ -10,13 +10,32 @@ from torch.serialization import get_unsafe_globals_in_checkpoint, safe_globals
 
 
 class _Inert:
-    """Takes the place of any class or function that the file names, and does nothing."""
+    """Takes the place of any class or function that the file names, and only keeps what it gets."""
 
-    def __init__(self, *args: object) -> None:
-        pass
+    state: Any = None
 
-    def __setstate__(self, state: object) -> None:
-        pass
+    def __init__(self, *args: Any) -> None:
+        self.args = args
+
+    def __setstate__(self, state: Any) -> None:
+        self.state = state
+
+
+# mmpose stores its dataset's colours and sigmas as arrays. NumPy's own constructors are never
+# handed to the file, because they would take its bytes as object pointers.
+class _Array(_Inert):
+    def rebuild(self) -> np.ndarray:
+        _, shape, dtype, is_fortran, data = self.state
+        return _numbers(dtype, data).reshape(shape, order="F" if is_fortran else "C").copy()
+
+
+class _Scalar(_Inert):
+    def rebuild(self) -> np.generic:
+        return _numbers(*self.args)[0]
+
+
+def _numbers(dtype: _Inert, data: bytes) -> np.ndarray:
+    return np.frombuffer(data, f"{dtype.state[1]}{dtype.args[0]}")  # refuses objects
 
 
 def _empty_dict(*args: object) -> dict:
@@ -24,36 +43,37 @@ def _empty_dict(*args: object) -> dict:
     return {}
 
 
-# mmpose stores its dataset's colours and sigmas as arrays. Object arrays stay refused.
-_NUMPY = {
-    "numpy.ndarray": np.ndarray,
-    "numpy.dtype": np.dtype,
-    **{
-        f"numpy.{core}.multiarray._reconstruct": np.empty(0).__reduce__()[0]
-        for core in ("core", "_core")
-    },
-    **{f"numpy.{core}.multiarray.scalar": np.int8(0).__reduce__()[0] for core in ("core", "_core")},
+_STAND_INS: dict[str, Any] = {
+    "collections.defaultdict": _empty_dict,
+    **{f"numpy.{core}.multiarray._reconstruct": _Array for core in ("core", "_core")},
+    **{f"numpy.{core}.multiarray.scalar": _Scalar for core in ("core", "_core")},
 }
-_DTYPES = [type(np.dtype(code)) for code in np.typecodes["AllInteger"] + "efd?U"]
-_HARMLESS: dict[str, Any] = {**_NUMPY, "collections.defaultdict": _empty_dict}
 
 
 def safe_load(path: Path, map_location: Any = "cpu") -> Any:
     """Tensors, arrays and plain data from a PyTorch file. Entries of any other type are dropped."""
-    names = {*_HARMLESS}
+    names = {*_STAND_INS, "numpy.ndarray", "numpy.dtype"}
     if zipfile.is_zipfile(path):  # files from before PyTorch 1.6 cannot be listed
         names.update(get_unsafe_globals_in_checkpoint(path))
-    with safe_globals([*_DTYPES, *((_HARMLESS.get(name, _Inert), name) for name in names)]):
+    with safe_globals([(_STAND_INS.get(name, _Inert), name) for name in names]):
         content = torch.load(path, map_location=map_location, weights_only=True)
-    _drop_inert(content, set())
+    _settle(content, set())
     return content
 
 
-def _drop_inert(value: Any, seen: set[int]) -> None:
-    if isinstance(value, dict) and id(value) not in seen:
-        seen.add(id(value))
-        for key, item in list(value.items()):
-            if item is _Inert or isinstance(item, _Inert):
-                del value[key]
-            else:
-                _drop_inert(item, seen)
+def _settle(container: Any, seen: set[int]) -> None:
+    """Turn stand-ins for numbers into arrays, and remove the others."""
+    if not isinstance(container, dict | list) or id(container) in seen:
+        return
+    seen.add(id(container))
+    entries = container.items() if isinstance(container, dict) else enumerate(container)
+    for key, item in reversed(list(entries)):
+        if isinstance(item, _Array | _Scalar):
+            try:
+                container[key] = item.rebuild()
+            except (TypeError, ValueError):
+                del container[key]
+        elif item is _Inert or isinstance(item, _Inert):
+            del container[key]
+        else:
+            _settle(item, seen)

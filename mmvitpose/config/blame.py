@@ -29,7 +29,10 @@ def blamed_on(config: Config, *sections: str) -> Iterator[None]:
 
 def _explain(config: Config, sections: tuple[str, ...], error: Exception) -> str:
     entries = [pair for name in sections or config for pair in nested_dicts(config.get(name), name)]
-    classes = _registered_classes()
+    classes: dict[str, type] = {}
+    for node in vars(registry).values():
+        if isinstance(node, Registry):
+            classes |= registry.registered_classes(node)
     if unknown := re.search(r"unexpected keyword argument '(\w+)'", str(error)):
         for path, entry in entries:
             options = _options(classes.get(str(entry.get("type")).rpartition(".")[2]))
@@ -43,15 +46,6 @@ def _explain(config: Config, sections: tuple[str, ...], error: Exception) -> str
                 return f"Unknown type `{unknown[1]}` in `{path}`.{hint}"
     names = "'s " + " or ".join(f"`{name}`" for name in sections) if sections else ""
     return f"Cannot use the config{names}: {type(error).__name__}: {error}"
-
-
-def _registered_classes() -> dict[str, type]:
-    classes: dict[str, type] = {}
-    for node in vars(registry).values():
-        while isinstance(node, Registry):
-            classes = node.module_dict | classes
-            node = node.parent
-    return classes
 
 
 def _options(cls: type | None) -> set[str]:

@@ -40,8 +40,10 @@ def read_config(source: str | Path | Config) -> Config:
     settings = {
         key: value
         for key, value in config.to_dict().items()
-        if (key in SETTINGS and key != "data_root") or not _is_helper(key, code)
+        if key in SETTINGS or not _is_helper(key, code)
     }
+    if _is_helper("data_root", code) and _datasets_follow(settings):
+        settings.pop("data_root", None)
     if not settings.get("model"):
         raise InputError(f"The config {config.filename} defines no `model`.")
     # Formatting with yapf takes a second each time mmengine prints the config.
@@ -66,6 +68,7 @@ def resolve_config(config: Config, options: Mapping[str, Any] | None = None) -> 
 
     if data_root := config.pop("data_root", None):
         move_data(config, data_root)
+    _check_pipelines(config)
     _size_crops(config)
     config.default_scope = "mmvitpose"  # which also holds all of mmpose's names
     return config
@@ -99,6 +102,34 @@ def _is_helper(name: str, code: str) -> bool:
     """Whether the config's code reads this variable, as opposed to only setting it."""
     is_read = re.search(rf"(?<![\w'\"/]){re.escape(name)}\b(?!\s*=[^=]|[/'\"])", code)
     return bool(is_read) or name.startswith("_") or name in _UNUSED_IN_MMPOSE
+
+
+def _datasets_follow(settings: dict[str, Any]) -> bool:
+    """Whether the config, as mmpose's do, already builds its datasets' roots from `data_root`."""
+    roots = [
+        entry["data_root"]
+        for path, entry in nested_dicts(settings)
+        if path and "data_root" in entry
+    ]
+    return not roots or any(str(root).startswith(str(settings.get("data_root"))) for root in roots)
+
+
+def _check_pipelines(config: Config) -> None:
+    for path, entry in nested_dicts(config):
+        steps = [
+            str(step.get("type")).rpartition(".")[2]
+            for _, step in nested_dicts(entry.get("pipeline"))
+        ]
+        if "UDPCrop" in steps and "RandomFlip" in steps[steps.index("UDPCrop") :]:
+            raise InputError(
+                f"In `{path}.pipeline`, RandomFlip would flip the crop and not its labels. "
+                "Move it before UDPCrop, or use RandomMirror."
+            )
+        if "GenerateTarget" in steps and "PackCrop" in steps:
+            raise InputError(
+                f"In `{path}.pipeline`, PackCrop would drop GenerateTarget's result. Remove "
+                "GenerateTarget and set the head's `sigma`, or end with PackPoseInputs."
+            )
 
 
 def _check_keys(prefix: str, section: Any, known: set[str]) -> None:

@@ -48,7 +48,8 @@ def evaluation_loader(
 
     Processes take whole batches in turn, so each batch is the one a single process would run.
     """
-    samples = _build_dataset(dataset)
+    # In test mode, mmpose's datasets tell the metric their annotation file.
+    samples = _build_dataset({**dataset, "test_mode": True} if "ann_file" in dataset else dataset)
     rank, world_size = get_dist_info()
     batches = list(BatchSampler(range(len(samples)), batch_size, drop_last=False))
     return _loader(samples, batches[rank::world_size], **options)

@@ -1,8 +1,10 @@
-"""Activation checkpointing, applied to a built model."""
+"""Fitting a run into the device's memory."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 
+import torch
 from torch import nn
 from torch.utils.checkpoint import checkpoint
 
@@ -21,3 +23,15 @@ def checkpoint_activations(model: nn.Module, which: bool | str | Sequence[str]) 
         modules = [model.get_submodule(name) for name in names]  # type: ignore[misc]
     for module in modules:
         module.forward = partial(checkpoint, module.forward, use_reentrant=False)  # type: ignore[method-assign]
+
+
+@contextmanager
+def explain_out_of_memory() -> Iterator[None]:
+    try:
+        yield
+    except torch.OutOfMemoryError as error:
+        raise InputError(
+            "The GPU ran out of memory. Lower `--batch-size`; in training, keep the total batch "
+            "with `--cfg-options optim_wrapper.accumulative_counts=N`, or add "
+            "`activation_checkpointing=True` there."
+        ) from error

@@ -96,9 +96,15 @@ class PrecisionOptimWrapper(OptimWrapper):
         """Restore the moments. Rates and decays stay as the config has them."""
         groups = self.optimizer.state_dict()["param_groups"]
         stored = state_dict["param_groups"]
-        if [group["params"] for group in groups] != [group["params"] for group in stored]:
+        shapes = [p.shape for group in self.optimizer.param_groups for p in group["params"]]
+        # Fused optimisers check no shapes, and a position table is resized as it loads.
+        if [group["params"] for group in groups] != [group["params"] for group in stored] or any(
+            isinstance(value, Tensor) and value.ndim and value.shape != shapes[index]
+            for index, state in state_dict["state"].items()
+            for value in state.values()
+        ):
             raise InputError(
-                "The checkpoint's optimiser groups its parameters differently from this config's, "
+                "The checkpoint's optimiser has other groups or shapes than this config's, "
                 "so the run cannot be resumed. Use the config that started it."
             )
         self.optimizer.load_state_dict({"state": state_dict["state"], "param_groups": groups})

@@ -3,6 +3,7 @@ from typing import Any
 
 import mmengine.runner
 import torch
+from mmengine.config import Config
 from mmengine.device import get_device
 from mmengine.dist import is_distributed, is_main_process
 from mmengine.logging import MMLogger
@@ -23,11 +24,12 @@ from mmvitpose.console import prints_to_log, quieten, say
 from mmvitpose.engine import loaders, schedule, work_dir
 from mmvitpose.engine.compilation import compile_blocks
 from mmvitpose.engine.hardware import join_processes, reuse_freed_memory
-from mmvitpose.engine.memory import checkpoint_activations
+from mmvitpose.engine.memory import checkpoint_activations, explain_out_of_memory
 from mmvitpose.engine.precision import Precision, return_float32
-from mmvitpose.engine.summary import describe_data, describe_model
+from mmvitpose.engine.summary import describe_changes, describe_data, describe_model
 from mmvitpose.errors import InputError
 from mmvitpose.evaluation import OrderedEvaluator
+from mmvitpose.files import write_text
 from mmvitpose.registry import RUNNERS
 
 DEFAULT_HOOKS = {
@@ -168,6 +170,7 @@ class Runner(mmengine.runner.Runner):
 
     # Running
 
+    @explain_out_of_memory()
     def train(self) -> nn.Module:
         if self._train_loop is None:
             raise InputError(f"The config {self.cfg.filename} has no training data, only a test.")
@@ -198,6 +201,7 @@ class Runner(mmengine.runner.Runner):
             self.call_hook("after_run")
         return self.model
 
+    @explain_out_of_memory()
     def test(self) -> dict[str, Any]:
         if self._test_loop is None:
             raise InputError(f"The config {self.cfg.filename} has no test data.")
@@ -209,7 +213,10 @@ class Runner(mmengine.runner.Runner):
     def _save_config(self, folder: Path) -> None:
         source = Path(self.cfg.filename or "config.py")
         if is_main_process() and source.resolve() != (folder / source.name).resolve():
-            self.cfg.dump(folder / source.name)
+            # A run from this copy is a new run, and must not continue this one unasked.
+            own = {"resume", "work_dir", "launcher", "load_from" if self._resume is True else ""}
+            settings = {key: value for key, value in self.cfg.items() if key not in own}
+            write_text(folder / source.name, Config(settings, format_python_code=False).pretty_text)
 
     # Checkpoints
 
@@ -261,9 +268,7 @@ class Runner(mmengine.runner.Runner):
         loop.seek(step)
         schedule.replay(self.param_schedulers, step, length, loop.history["val"])
         say(f"Resumed at step {step:,} of {loop.max_iters:,}, with the run's seed {self.seed}.")
-        planned = content["config"]["train_cfg"]["max_epochs"]
-        if (planned, meta["epoch_length"]) != (loop.max_epochs, length):
-            say(f"The schedule was {planned} epochs of {meta['epoch_length']} steps until now.")
+        describe_changes(content["config"], self.cfg.to_dict())
 
     def save_checkpoint(
         self, out_dir: str, filename: str, *_: Any, save_optimizer: bool = True, **__: Any

@@ -2,8 +2,13 @@
 
 from typing import Any
 
+from mmvitpose.checkpoints import to_plain
+from mmvitpose.config.tree import nested_dicts
 from mmvitpose.console import say
 from mmvitpose.engine.hardware import device_name
+from mmvitpose.errors import first_few
+
+_RECIPE = ("train_cfg", "model", "optim_wrapper", "param_scheduler", "train_dataloader")
 
 
 def describe_model(runner: Any) -> None:
@@ -22,3 +27,25 @@ def describe_data(title: str, dataset: Any) -> None:
     skipped = getattr(dataset, "skipped", 0)
     unused = f" ({skipped:,} more are crowds or have no keypoints or box)" if skipped else ""
     say(f"{title}: {len(dataset):,} {'detector boxes' if boxes else 'instances'}{source}{unused}.")
+
+
+def describe_changes(stored: dict[str, Any], current: dict[str, Any]) -> None:
+    """Name what a resumed run does differently, which is often an option that was forgotten."""
+    before, after = _recipe(stored), _recipe(to_plain(current))
+    changes = [
+        f"{key} ({before.get(key)} to {after.get(key)})"
+        for key in before | after
+        if before.get(key) != after.get(key)
+    ]
+    if changes:
+        say(f"Changed since the checkpoint: {first_few(changes, 5)}.")
+
+
+def _recipe(config: dict[str, Any]) -> dict[str, Any]:
+    return {
+        f"{path}.{key}": value
+        for section in _RECIPE
+        for path, entry in nested_dicts(config.get(section), section)
+        for key, value in entry.items()
+        if not any(nested_dicts(value))
+    }

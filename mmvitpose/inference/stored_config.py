@@ -3,18 +3,25 @@
 from typing import Any
 
 from mmengine.config import Config
-from mmengine.registry import Registry
 
 from mmvitpose.checkpoints import Checkpoint
 from mmvitpose.config.tree import nested_dicts
 from mmvitpose.errors import InputError
-from mmvitpose.registry import KEYPOINT_CODECS, MODELS, TRANSFORMS
+from mmvitpose.registry import KEYPOINT_CODECS, MODELS, registered_classes
 
 # `metainfo` can name a Python file, and `_scope_` a package.
 _DROPPED = ("init_cfg", "pretrained", "metainfo", "_scope_")
-# All that a test pipeline needs. Other registered transforms import packages or call them by name.
-_TRANSFORMS = {"LoadPhoto", "LoadImage", "GetBBoxCenterScale", "UDPCrop", "TopdownAffine"}
-_TRANSFORMS |= {"PackCrop", "PackPoseInputs"}
+# Being registered is not enough: mmpose's distiller, for one, runs the config files that it names.
+_MODEL_MODULES = (
+    *("mmvitpose.models.", "torch.nn.modules.", "mmpose.codecs."),
+    *(f"mmpose.models.{part}." for part in ("backbones", "necks", "heads.heatmap_heads")),
+    *("mmpose.models.losses.heatmap_loss", "mmpose.models.data_preprocessors."),
+    "mmpose.models.pose_estimators.topdown",
+)
+_TRANSFORMS = {
+    *("LoadPhoto", "GetBBoxCenterScale", "UDPCrop", "PackCrop"),
+    *("LoadImage", "TopdownAffine", "PackPoseInputs"),
+}
 
 
 def stored_config(checkpoint: Checkpoint) -> Config:
@@ -26,16 +33,11 @@ def stored_config(checkpoint: Checkpoint) -> Config:
         )
     dataset = (stored.get("test_dataloader") or {}).get("dataset", {})
     model, pipeline = stored["model"], dataset.get("pipeline", [])
-    _confine(checkpoint, model, _names(MODELS) | _names(KEYPOINT_CODECS))
-    _confine(checkpoint, pipeline, _names(TRANSFORMS) & _TRANSFORMS)
+    classes = registered_classes(MODELS) | registered_classes(KEYPOINT_CODECS)
+    parts = {name for name, cls in classes.items() if cls.__module__.startswith(_MODEL_MODULES)}
+    _confine(checkpoint, model, parts)
+    _confine(checkpoint, pipeline, _TRANSFORMS)
     return Config(dict(model=model, test_dataloader=dict(dataset=dict(pipeline=pipeline))))
-
-
-def _names(registry: Registry | None) -> set[str]:
-    if registry is None:
-        return set()
-    registry.import_from_location()
-    return {*registry.module_dict, *_names(registry.parent)}
 
 
 def _confine(checkpoint: Checkpoint, section: Any, allowed: set[str]) -> None:
@@ -46,6 +48,6 @@ def _confine(checkpoint: Checkpoint, section: Any, allowed: set[str]) -> None:
         name = str(entry.get("type", "")).removeprefix("mmvitpose.").removeprefix("mmpose.")
         if "type" in entry and name not in allowed:
             raise InputError(
-                f"{checkpoint.source} uses `{entry['type']}`, which a checkpoint may not import. "
+                f"{checkpoint.source} uses `{entry['type']}`, which a checkpoint may not ask for. "
                 "Name the config that it was trained with."
             )

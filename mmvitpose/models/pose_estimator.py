@@ -8,6 +8,7 @@ from mmpose.structures import PoseDataSample
 from torch import Tensor
 
 from mmvitpose.errors import InputError, suggestion
+from mmvitpose.models.backbones import ViT
 from mmvitpose.models.heads.base import BaseHeatmapHead, merge_mirrored
 from mmvitpose.registry import MODELS
 from mmvitpose.structures import PoseBatch, PosePredictions
@@ -38,6 +39,9 @@ class PoseEstimator(TopdownPoseEstimator):
             )
         preprocessor = MODELS.build(data_preprocessor or dict(type="mmvitpose.BatchPreprocessor"))
         super().__init__(backbone, neck, head, train_cfg, test_cfg, preprocessor)
+        width = self.backbone.width if type(self.backbone) is ViT and neck is None else None
+        if width and width != head.get("in_channels", width):
+            raise InputError(f"The backbone is {width} wide. Set `model.head.in_channels={width}`.")
         self._stock_targets = GenerateTarget(head["decoder"]) if head.get("decoder") else dict
 
     def _is_batched(self, labels: Labels) -> bool:

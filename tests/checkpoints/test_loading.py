@@ -16,7 +16,7 @@ FEWER_KEYPOINTS = {"model.head.out_channels": 5}
         ({"model.backbone.num_heads": 4}, "2 attention heads, and this model has 4"),
         ({"model.backbone.depth": 3}, r"Missing: backbone\.layers\.2"),
         ({"model.backbone.depth": 1}, r"Left over: backbone\.layers\.1"),
-        ({"model.backbone.width": 32}, "Wrong shape"),
+        ({"model.backbone.mlp_ratio": 2}, "Wrong shape"),
         ({"model.head.deconv_out_channels": [32]}, r"Left over: head\.deconv_layers"),
     ],
 )

@@ -144,3 +144,13 @@ def test_a_backbone_alone_cannot_predict():
     torch.save({"model": timm_weights()[1]}, "mae.pth")
     with pytest.raises(InputError, match="a backbone and no head"):
         init_model("vitpose_b_coco.py", "mae.pth", cfg_options=OPTIONS)
+
+
+def test_what_a_subclass_adds_to_a_block_keeps_its_own_values():
+    source, weights = timm_weights()
+    torch.save(weights, "vit.pth")
+    backbone = ViT(**OURS, init_cfg=dict(type="Pretrained", checkpoint="vit.pth"))
+    backbone.layers[0].attn.gain = torch.nn.Parameter(torch.tensor(3.0))
+    backbone.init_weights()
+    assert backbone.layers[0].attn.gain == 3
+    assert torch.equal(backbone.layers[0].attn.qkv.weight, source.layers[0].attn.qkv.weight)

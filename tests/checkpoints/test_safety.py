@@ -50,13 +50,22 @@ def test_a_file_cannot_run_code(call, zipped):
 
 
 def test_a_frameworks_own_objects_do_not_stop_the_weights_from_loading():
-    meta = dict(sigmas=np.ones(2, np.float32), seed=np.int64(3), counts=defaultdict(int, a=1))
+    meta = dict(
+        sigmas=np.arange(6, dtype=">f4").reshape(2, 3).T,
+        seed=np.int64(3),
+        counts=defaultdict(int, a=1),
+    )
     extras = dict(log=HistoryBuffer([1.0], [1]), args=argparse.Namespace(lr=1), cfg=ConfigDict(a=1))
     torch.save({"state_dict": WEIGHTS, "meta": meta, **extras}, "file.pth")
     content = safe_load(Path("file.pth"))
     assert content.keys() == {"state_dict", "meta"}
     np.testing.assert_equal(content["meta"], dict(meta))
-    assert not torch.serialization.get_safe_globals().count((np.ndarray, "numpy.ndarray"))
+
+
+def test_a_files_bytes_never_become_object_pointers():
+    arrays = dict(forged=Call(np.ndarray, (1,), "O", b"A" * 8), objects=np.array([None, 1]))
+    torch.save(WEIGHTS | arrays, "file.pth")
+    assert safe_load(Path("file.pth")).keys() == {"weight"}
 
 
 def test_a_file_cut_anywhere_gets_a_message(trained):
@@ -80,6 +89,9 @@ def test_our_checkpoint_is_plain_data_and_enough_to_rebuild_the_model(trained):
     "change",
     [
         lambda config: config["model"].update(neck=dict(type="os.mkdir", path="ran")),
+        lambda config: config.update(
+            model=dict(type="DWPoseDistiller", teacher_cfg="planted.py", student_cfg="planted.py")
+        ),
         lambda config: config["model"]["head"].update(loss=dict(type="planted")),
         lambda config: config["model"]["head"].update(loss=dict(type="planted.ViT")),
         lambda config: config["test_dataloader"]["dataset"]["pipeline"].append(

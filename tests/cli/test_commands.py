@@ -5,6 +5,7 @@ from pathlib import Path
 
 import cv2
 import pytest
+import torch
 
 from tests.support import BOXES, ROOT, TRAIN_FILE, edit_json, execute, metrics, refusal, run
 
@@ -89,6 +90,9 @@ def test_help_does_not_import_pytorch():
         ("default_hooks.checkpoint.intervall=1", "Did you mean `interval`?"),
         ("randomness.sed=1", "`randomness.sed`"),
         ("custom_imports.imports=absent", "Failed to import absent"),
+        ("model.backbone.width=64", "Set `model.head.in_channels=64`"),
+        ("train_dataloader.dataset.pipeline.5.type=RandomFlip", "Move it before UDPCrop"),
+        ("train_dataloader.dataset.pipeline.5.type=GenerateTarget", "PackCrop would drop"),
         ("precision=int8", "auto, fp32, bf16 or fp16"),
     ],
 )
@@ -130,3 +134,20 @@ def test_a_config_in_the_work_folder_is_not_overwritten(tiny):
     before = tiny.read_text()
     run("train", tiny, "--epochs 1 --work-dir", tiny.parent)
     assert tiny.read_text() == before
+
+
+def test_a_validation_set_needs_no_test_mode(tiny):
+    run(
+        "train",
+        tiny,
+        "--epochs 1 --work-dir run --cfg-options val_dataloader.dataset.test_mode=False",
+    )
+    assert "coco/AP" in metrics("run")
+
+
+def test_running_out_of_memory_names_the_options_that_help(tiny, monkeypatch):
+    def exhaust(*_):
+        raise torch.OutOfMemoryError
+
+    monkeypatch.setattr(torch.nn.functional, "scaled_dot_product_attention", exhaust)
+    assert "activation_checkpointing" in refusal("train", tiny)

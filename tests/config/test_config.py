@@ -95,3 +95,10 @@ def test_init_model_leaves_the_callers_config_alone(tiny):
 def test_a_config_that_fails_names_its_line(tmp_path):
     with pytest.raises(InputError, match="line 2: NameError"):
         read_config(write_config(tmp_path, "model = dict(neck=nothing)"))
+
+
+def test_data_root_moves_the_datasets_even_if_the_config_also_reads_it(tmp_path):
+    boxes = "test_dataloader = dict(dataset=dict(bbox_file=data_root + '/boxes.json'))"
+    config = resolve_config(read_config(write_config(tmp_path, "data_root = '/mine'", boxes)))
+    assert config.train_dataloader.dataset.data_root == "/mine"
+    assert config.test_dataloader.dataset.bbox_file == "/mine/boxes.json"

@@ -1,6 +1,7 @@
 import pytest
 import torch
 
+from mmvitpose.layers import Attention, Block, FeedForward
 from mmvitpose.models import UDPCodec
 from tests.support import metrics, run
 
@@ -23,3 +24,10 @@ def test_training_learns_and_resumes_in_each_precision(trained, precision):
     run("train", trained[0], "--work-dir rest --resume whole/epoch_9.pth", *options)
     assert metrics("whole")["coco/AP"] > 0.1
     assert metrics("rest")["coco/AP"] == pytest.approx(metrics("whole")["coco/AP"], abs=0.02)
+
+
+def test_every_parameter_gets_a_gradient_when_all_samples_are_dropped():
+    block = Block(64, Attention(64, 2), FeedForward(64, 64), drop_path=0.9999).cuda()
+    with torch.autocast("cuda"):
+        block(torch.randn(1, 16, 64, device="cuda")).sum().backward()
+    assert all(weight.grad is not None for weight in block.parameters())

@@ -174,3 +174,9 @@ def test_auto_precision_follows_the_hardware(monkeypatch, device, native, expect
     monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx512_bf16": native})
     monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda including_emulation: native)
     assert Precision.choose("auto", device).name == expected
+
+
+@pytest.mark.parametrize("epochs", [10, 100])
+def test_the_cosine_spans_whatever_max_epochs_is(tiny, epochs):
+    values, _ = rates(tiny, **{"train_cfg.max_epochs": epochs, "auto_scale_lr": None})
+    assert values[len(values) // 2] == pytest.approx(5 * 4e-4 / 2)

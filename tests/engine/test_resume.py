@@ -116,10 +116,11 @@ def test_two_processes_train_resume_and_score_as_one_does(tiny, trained):
     assert metrics("two") == metrics("one")
 
 
-def test_a_moved_run_goes_on_for_more_epochs_at_another_batch(tiny):
+def test_a_moved_run_goes_on_for_more_epochs_at_another_batch(tiny, capsys):
     run("train", tiny, "--epochs 1 --work-dir first")
     shutil.move("first", "moved")
     run("train", tiny, "--epochs 3 --batch-size 2 --work-dir moved --resume")
+    assert "Changed since the checkpoint: train_cfg.max_epochs (1 to 3)" in capsys.readouterr().out
     content = read_checkpoint("moved").content
     assert content["meta"]["epoch"] == 3
     assert [entry["epoch"] for entry in content["history"]["train"]] == [1, 2, 3]
@@ -141,6 +142,17 @@ def test_an_earlier_runs_checkpoints_are_never_overwritten(tiny, monkeypatch):
     with FileLock("run/.lock"):
         assert "Another run" in refusal("train", tiny, "--work-dir run --resume")
     assert before == {path: path.read_bytes() for path in before}
+
+
+def test_a_resumed_runs_saved_config_does_not_resume_by_itself(tiny):
+    run("train", tiny, "--epochs 1 --work-dir run --resume")
+    assert "earlier run's" in refusal("train", f"run/{tiny.name}", "--work-dir run")
+
+
+def test_resuming_at_another_input_size_is_refused(tiny):
+    run("train", tiny, "--epochs 1 --work-dir run")
+    options = "--work-dir run --resume --cfg-options model.backbone.img_size=96,64"
+    assert "cannot be resumed" in refusal("train", tiny, options)
 
 
 def test_a_diverged_run_stops_without_saving(tiny):

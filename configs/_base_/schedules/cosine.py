@@ -1,4 +1,4 @@
-# For small datasets and short runs. Both phases are shares of the run, whatever its length.
+# For small datasets and short runs. The cosine spans the run, whatever its length.
 train_cfg = dict(max_epochs=50, val_interval=10)
 
 auto_scale_lr = dict(base_batch_size=16)
@@ -11,5 +11,5 @@ optim_wrapper = dict(
 )
 param_scheduler = [
     dict(type="LinearLR", start_factor=0.01, begin=0, end=3, convert_to_iter_based=True),
-    dict(type="CosineAnnealingLR", begin=0, end=50, convert_to_iter_based=True),
+    dict(type="CosineAnnealingLR", convert_to_iter_based=True),
 ]
