@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 DEMO := work_dirs/vitpose_demo
 METADATA := requirements.txt setup.cfg setup.py
 
-.PHONY: demo test lint install
+.PHONY: demo test lint install benchmark
 
 demo: install
 	$(BIN)/mim train mmvitpose configs/vitpose_demo.py --resume
@@ -20,6 +20,13 @@ lint: $(VENV)/.dev
 	$(BIN)/mypy
 
 install: $(VENV)/.runtime
+
+benchmark: $(VENV)/.dev $(VENV)/peers
+	PYTHONPATH=$(abspath $(VENV)/peers) $(BIN)/python -m benchmarks.compare $(ARGS)
+
+# mmpose's own ViTPose needs mmpretrain, which breaks mmdet's import. So it is kept apart.
+$(VENV)/peers: | $(VENV)/.base
+	$(BIN)/pip install --no-deps --target $@ mmpretrain==1.2.0 einops importlib-metadata mat4py zipp
 
 # From Python 3.12 on, xtcocotools has no wheel, and it does not declare what its build needs.
 $(VENV)/.base:

@@ -1,0 +1,1 @@
+"""Timings against other implementations. See docs/performance.md."""
