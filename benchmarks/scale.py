@@ -7,6 +7,7 @@ import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -30,7 +31,7 @@ def enlarge(root: Path, factor: float) -> None:
     for split, people in PEOPLE.items():
         path, folder = data.annotation_file(root, split), root / f"{split}2017"
         coco = json.loads(path.read_text())
-        images, labels = [], list[dict]()
+        images, labels = list[dict](), list[dict]()
         while len(labels) < people * factor:
             offset = len(images)
             (folder / str(offset)).symlink_to(".")
@@ -55,6 +56,7 @@ def measure(root: Path, stage: str) -> str:
     init_default_scope("mmvitpose")
     multiprocessing.set_start_method("fork", force=True)
     start = time.time()
+    loader: Any
     if stage == "train":
         loader = loaders.training_loader(0, **config.train_dataloader, num_workers=1)
         batches = iter(loader)
@@ -70,7 +72,7 @@ def measure(root: Path, stage: str) -> str:
         with prints_to_log():
             evaluator.dataset_meta = loader.dataset.metainfo
         result = f"ready after {time.time() - start:.1f} s"
-        for indices in loader.batch_sampler or ():
+        for indices in loader.batch_sampler:
             evaluator.process(guess([loader.dataset.get_data_info(index) for index in indices]))
         start = time.time()
         evaluator.evaluate(len(loader.dataset))

@@ -42,7 +42,7 @@ def read_config(source: str | Path | Config) -> Config:
         for key, value in config.to_dict().items()
         if key in SETTINGS or not _is_helper(key, code)
     }
-    if _is_helper("data_root", code) and _datasets_follow(settings):
+    if _is_data_root_a_helper(code):
         settings.pop("data_root", None)
     if not settings.get("model"):
         raise InputError(f"The config {config.filename} defines no `model`.")
@@ -104,14 +104,10 @@ def _is_helper(name: str, code: str) -> bool:
     return bool(is_read) or name.startswith("_") or name in _UNUSED_IN_MMPOSE
 
 
-def _datasets_follow(settings: dict[str, Any]) -> bool:
-    """Whether the config, as mmpose's do, already builds its datasets' roots from `data_root`."""
-    roots = [
-        entry["data_root"]
-        for path, entry in nested_dicts(settings)
-        if path and "data_root" in entry
-    ]
-    return not roots or any(str(root).startswith(str(settings.get("data_root"))) for root in roots)
+def _is_data_root_a_helper(code: str) -> bool:
+    """mmpose's configs set it once and hand it to their datasets. Elsewhere it is a setting."""
+    handed_on = re.search(r"data_root\s*=[^,\n]*\bdata_root\b", code)
+    return bool(handed_on) and len(re.findall(r"^data_root\s*=", code, re.MULTILINE)) == 1
 
 
 def _check_pipelines(config: Config) -> None:

@@ -29,7 +29,8 @@ def inference_copy(model: nn.Module, precision: Precision) -> nn.Module:
 
 def _fold_batch_norms(layers: nn.Sequential) -> None:
     for index, (layer, norm) in enumerate(pairwise(list(layers))):
-        plain = type(layer) in (nn.Conv2d, nn.ConvTranspose2d) and layer.groups == 1
-        if plain and type(norm) is nn.BatchNorm2d and norm.track_running_stats:
+        if type(norm) is not nn.BatchNorm2d or not norm.track_running_stats:
+            continue
+        if (type(layer) is nn.Conv2d or type(layer) is nn.ConvTranspose2d) and layer.groups == 1:
             layers[index] = fuse_conv_bn_eval(layer, norm, isinstance(layer, nn.ConvTranspose2d))
             layers[index + 1] = nn.Identity()

@@ -49,7 +49,7 @@ def _fastest(device_type: str) -> str:
 def return_float32(module: nn.Module) -> None:
     """Widen a module's outputs. mmpose's heads hand theirs to NumPy, which has no bf16."""
     # A forward hook would not do: those heads call `forward` directly.
-    module.forward = partial(_widened, module.forward)  # type: ignore[method-assign]
+    module.forward = partial(_widened, module.forward)
 
 
 def _widened(forward: Callable, *args: Any, **options: Any) -> Any:

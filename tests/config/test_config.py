@@ -102,3 +102,16 @@ def test_data_root_moves_the_datasets_even_if_the_config_also_reads_it(tmp_path)
     config = resolve_config(read_config(write_config(tmp_path, "data_root = '/mine'", boxes)))
     assert config.train_dataloader.dataset.data_root == "/mine"
     assert config.test_dataloader.dataset.bbox_file == "/mine/boxes.json"
+
+
+@pytest.mark.parametrize(
+    ("line", "roots"),
+    [
+        ("data_root = '/mine'", ["/mine", "/mine"]),
+        ("train_dataloader = dict(dataset=dict(data_root='/mine'))", ["/mine", "data/coco/"]),
+    ],
+)
+def test_data_root_in_a_child_of_mmposes_config(tmp_path, line, roots):
+    base = STOCK / "td-hm_res50_8xb64-210e_coco-256x192.py"
+    config = resolve_config(read_config(write_config(tmp_path, line, base=base)))
+    assert [config[f"{split}_dataloader"].dataset.data_root for split in ("train", "val")] == roots
