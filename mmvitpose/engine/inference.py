@@ -3,12 +3,15 @@
 import copy
 from itertools import pairwise
 
+import mmcv.cnn
 from torch import nn
 from torch.nn.utils import fuse_conv_bn_eval
 
 from mmvitpose.engine.precision import DTYPES, Precision
 
 _CONVOLUTIONS = nn.Conv2d | nn.ConvTranspose2d
+# A subclass may not be linear in its weights. mmcv's wrapper, which mmpose's heads use, is.
+_PLAIN = (nn.Conv2d, nn.ConvTranspose2d, mmcv.cnn.ConvTranspose2d)
 
 
 def inference_copy(model: nn.Module, precision: Precision) -> nn.Module:
@@ -31,6 +34,6 @@ def _fold_batch_norms(layers: nn.Sequential) -> None:
     for index, (layer, norm) in enumerate(pairwise(list(layers))):
         if type(norm) is not nn.BatchNorm2d or not norm.track_running_stats:
             continue
-        if (type(layer) is nn.Conv2d or type(layer) is nn.ConvTranspose2d) and layer.groups == 1:
+        if isinstance(layer, _CONVOLUTIONS) and type(layer) in _PLAIN and layer.groups == 1:
             layers[index] = fuse_conv_bn_eval(layer, norm, isinstance(layer, nn.ConvTranspose2d))
             layers[index + 1] = nn.Identity()
