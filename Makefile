@@ -26,7 +26,7 @@ benchmark: $(VENV)/.dev $(VENV)/peers
 
 # mmpose's own ViTPose needs mmpretrain, which breaks mmdet's import. So it is kept apart.
 $(VENV)/peers: | $(VENV)/.base
-	$(BIN)/pip install --no-deps --target $@ mmpretrain==1.2.0 einops importlib-metadata mat4py zipp
+	$(BIN)/pip install --no-deps --target $@ mmpretrain==1.2.0 einops 'importlib-metadata<9' mat4py zipp
 
 # From Python 3.12 on, xtcocotools has no wheel, and it does not declare what its build needs.
 $(VENV)/.base:

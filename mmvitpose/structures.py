@@ -16,6 +16,7 @@ from mmengine.structures import InstanceData, PixelData
 from mmpose.datasets.transforms import PackPoseInputs
 from mmpose.structures import PoseDataSample
 from torch import Tensor
+from torch.utils.data import default_collate
 
 _NO_IMAGE = np.zeros((1, 1, 3), np.uint8)
 _PACK = PackPoseInputs()
@@ -97,6 +98,5 @@ def collate(samples: Sequence[dict[str, Any]]) -> dict[str, Any]:
     labels = [sample["data_samples"] for sample in samples]
     if not hasattr(labels[0], "concatenate"):
         return pseudo_collate(samples)
-    # Stacked as the pixels lie in memory, channels last, which is one copy per crop.
-    crops = torch.stack([sample["inputs"].permute(1, 2, 0) for sample in samples])
-    return {"inputs": crops.permute(0, 3, 1, 2), "data_samples": labels[0].concatenate(labels)}
+    crops = default_collate([sample["inputs"] for sample in samples])  # in a worker's shared memory
+    return {"inputs": crops, "data_samples": labels[0].concatenate(labels)}

@@ -38,7 +38,8 @@ model = dict(
     ),
     head=dict(in_channels=64, deconv_out_channels=(32, 32), sigma=1, blur_kernel_size=5),
 )
-optim_wrapper = dict(optimizer=dict(lr=4e-3), paramwise_cfg=dict(custom_keys=dict(head=dict(lr_mult=1))))
+_base_.optim_wrapper.optimizer.lr = 4e-3
+_base_.optim_wrapper.paramwise_cfg.pop("custom_keys")
 train_dataloader = dict(batch_size=8)
 val_dataloader = dict(batch_size=8)
 test_dataloader = dict(batch_size=8)

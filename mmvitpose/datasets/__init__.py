@@ -6,7 +6,13 @@ from mmvitpose.datasets.keypoints import (
     MpiiDataset,
     OCHumanDataset,
 )
-from mmvitpose.datasets.transforms import LoadPhoto, PackCrop, RandomMirror, UDPCrop
+from mmvitpose.datasets.transforms import (
+    LoadPhoto,
+    PackCrop,
+    RandomBBoxTransform,
+    RandomMirror,
+    UDPCrop,
+)
 
 __all__ = [
     "AP10KDataset",
@@ -17,6 +23,7 @@ __all__ = [
     "MpiiDataset",
     "OCHumanDataset",
     "PackCrop",
+    "RandomBBoxTransform",
     "RandomMirror",
     "UDPCrop",
 ]

@@ -7,7 +7,9 @@ import cv2
 import numpy as np
 import torch
 from mmcv.transforms import BaseTransform
+from mmpose import datasets as stock
 from mmpose.structures.bbox import get_udp_warp_matrix
+from scipy.special import ndtr, ndtri
 
 from mmvitpose.datasets.photos import read_photo
 from mmvitpose.registry import TRANSFORMS
@@ -32,6 +34,15 @@ class LoadPhoto(BaseTransform):
             results["img"] = self._pixels.copy()  # the next transform may draw on it
         results["img_shape"] = results["ori_shape"] = results["img"].shape[:2]
         return results
+
+
+@TRANSFORMS.register_module()
+class RandomBBoxTransform(stock.RandomBBoxTransform):
+    """mmpose's, with the same draws. SciPy's `truncnorm` takes longer than cutting the crop."""
+
+    @staticmethod
+    def _truncnorm(low: float = -1.0, high: float = 1.0, size: tuple = ()) -> np.ndarray:
+        return ndtri(np.random.uniform(ndtr(low), ndtr(high), size)).astype(np.float32)
 
 
 @TRANSFORMS.register_module()
@@ -106,5 +117,5 @@ class PackCrop(BaseTransform):
             torch.from_numpy(visible.astype(np.float32)),
             [{key: results[key] for key in self.KEYS if key in results}],
         )
-        crop = torch.from_numpy(np.ascontiguousarray(results["img"]))
-        return {"inputs": crop.permute(2, 0, 1), "data_samples": labels}
+        planes = np.stack(cv2.split(results["img"]))  # several times faster than a transpose
+        return {"inputs": torch.from_numpy(planes), "data_samples": labels}

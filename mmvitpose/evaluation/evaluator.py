@@ -1,3 +1,4 @@
+import pickle
 from collections.abc import Sequence
 from itertools import zip_longest
 from typing import Any
@@ -19,7 +20,7 @@ class OrderedEvaluator(Evaluator):
 
     def __init__(self, metrics: Any) -> None:
         super().__init__(metrics)
-        self._batches: list[list[list]] = [[] for _ in self.metrics]
+        self._batches: list[list[bytes]] = [[] for _ in self.metrics]
 
     def process(self, data_samples: Sequence[Any], data_batch: Any = None) -> None:
         for metric, batches in zip(self.metrics, self._batches, strict=True):
@@ -27,20 +28,24 @@ class OrderedEvaluator(Evaluator):
                 metric.process_whole(data_samples)
             else:
                 Evaluator([metric]).process(data_samples, data_batch)
-            batches.append(metric.results)
+            # Kept as one block. Many tiny arrays would lodge between the freed batches and keep
+            # the allocator from reusing them, which costs a crop's memory for every sample.
+            batches.append(pickle.dumps(metric.results))
             metric.results = []
 
     def evaluate(self, size: int) -> dict[str, Any]:
         values: dict[str, Any] = {}
         for metric, batches in zip(self.metrics, self._batches, strict=True):
-            turns = zip_longest(*all_gather_object(batches), fillvalue=())
-            results = [result for turn in turns for batch in turn for result in batch]
-            batches.clear()
+            turns = zip_longest(*all_gather_object(batches), fillvalue=pickle.dumps([]))
             if is_main_process():
+                results = [
+                    result for turn in turns for batch in turn for result in pickle.loads(batch)
+                ]
                 with prints_to_log():
                     computed = metric.compute_metrics(results)
                 prefix = f"{metric.prefix}/" if metric.prefix else ""
                 values.update({prefix + name: value for name, value in computed.items()})
+            batches.clear()
         shared = [values]
         broadcast_object_list(shared)
         return shared[0]

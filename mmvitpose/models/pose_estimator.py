@@ -88,6 +88,10 @@ class PoseEstimator(TopdownPoseEstimator):
         """The float32 maps to decode, with the flip test if `test_cfg` asks for it."""
         if not self.test_cfg.get("flip_test"):
             return self._forward(images).float()
-        plain, mirrored = self._forward(torch.cat([images, images.flip(-1)])).chunk(2)
+        views = [images, images.flip(-1)]
+        if images.is_cpu:  # where a larger batch only costs memory
+            plain, mirrored = map(self._forward, views)
+        else:
+            plain, mirrored = self._forward(torch.cat(views)).chunk(2)
         shift = self.test_cfg.get("shift_heatmap", False)
         return merge_mirrored(plain, mirrored, flip_indices, shift)

@@ -40,7 +40,7 @@ class BatchPreprocessor(BaseDataPreprocessor):
             images, labels = data["inputs"], data["data_samples"]
         if isinstance(images, list):
             images = torch.stack(images)
-        images = images.to(self.device, non_blocking=True).contiguous()
+        images = images.to(self.device, non_blocking=True)
         if self.bgr_to_rgb:
             images = images.flip(1)
         return {

@@ -7,6 +7,8 @@ import cv2
 import torch
 from torch import Tensor
 
+_FLOOR, _CEILING = 1e-3, 50.0  # DARK clips a map to these before its log
+
 
 class UDPCodec:
     """Keypoints (B, K, 2) to Gaussian heatmaps (B, K, H, W) and back.
@@ -63,20 +65,23 @@ class UDPCodec:
         down, across = (
             _blur_matrix(length, self.blur_kernel_size, x.device) for length in (height, width)
         )
-        blurred = (down @ (heatmaps @ across)).flatten(2)
-        rescale = (scores / blurred.amax(2)).nan_to_num(0, 0, 0)  # back to the peak's own height
         steps = torch.arange(-1, 2, device=x.device)
-        rows = (y[..., None, None] + steps[:, None]).clamp(0, height - 1)
-        columns = (x[..., None, None] + steps).clamp(0, width - 1)
-        values = blurred.gather(2, (rows * width + columns).flatten(2))
-        return (values * rescale[..., None]).clamp(1e-3, 50).log()
+        rows = down[(y[..., None] + steps).clamp(0, height - 1)]
+        columns = across[(x[..., None] + steps).clamp(0, width - 1)]
+        values = (rows @ heatmaps @ columns.mT).flatten(2)
+        # DARK scales the blurred map back up to its peak. That cancels in the log's differences
+        # unless a value is clipped, so only such maps are blurred whole.
+        clipped = (values.amin(2) < _FLOOR) | (scores > _CEILING)
+        blurred = down @ heatmaps[clipped] @ across
+        values[clipped] *= (scores[clipped] / blurred.amax((1, 2))).nan_to_num(0, 0, 0)[:, None]
+        return values.clamp(_FLOOR, _CEILING).log()
 
 
 def peaks(heatmaps: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     """Column, row and value (B, K) of each map's maximum; at (-1, -1) unless it is positive."""
-    scores, index = heatmaps.flatten(2).max(2)
-    found, width = scores > 0, heatmaps.shape[3]
-    return (index % width).where(found, -1), (index // width).where(found, -1), scores
+    scores, y = heatmaps.amax(3).max(2)  # in two steps, because only `amax` is vectorised
+    x = heatmaps.take_along_dim(y[..., None, None], 2).argmax(3)[..., 0]
+    return x.where(scores > 0, -1), y.where(scores > 0, -1), scores
 
 
 def _newton_step(patch: Tensor) -> tuple[Tensor, Tensor]:

@@ -35,6 +35,7 @@ def test_decoding_equals_mmposes_at_borders_and_in_noise(size, sigma, kernel):
     heatmaps = heatmaps * torch.rand(20, 17, 1, 1).clamp(min=0.2) + 0.01 * torch.randn_like(
         heatmaps
     )
+    heatmaps[:, 0] *= 1.3e-3 / heatmaps[:, 0].amax((1, 2), keepdim=True)  # so faint that DARK clips
     keypoints, scores = ours.decode(heatmaps)
     for index in range(20):
         expected, expected_scores = stock.decode(heatmaps[index].numpy())

@@ -1,4 +1,5 @@
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -41,7 +42,7 @@ class PoseVisualizationHook(Hook):
         self.wait_time = wait_time
         self.kpt_thr = kpt_thr
         self._seen = 0
-        self._tiles: dict[Any, np.ndarray] = {}
+        self._tiles: dict[Any, Callable[[], np.ndarray]] = {}
         self._sheet: Path | None = None
 
     def _after_iter(
@@ -70,8 +71,8 @@ class PoseVisualizationHook(Hook):
             if wanted and (found.bbox_scores[0] >= 0.5 or not self._tiles):
                 points = (found.keypoints[0] - sample.input_center) / sample.input_scale + 0.5
                 shown = found.keypoint_scores[0] >= self.kpt_thr
-                pixels = crop.permute(1, 2, 0).numpy()
-                self._tiles[sample.img_path] = draw_crop(pixels, points, shown, skeleton)
+                pixels = crop.clone().permute(1, 2, 0).numpy()  # a view would keep the whole batch
+                self._tiles[sample.img_path] = partial(draw_crop, pixels, points, shown, skeleton)
 
     def _draw_on_photo(self, runner: Any, sample: PoseDataSample, skeleton: dict) -> None:
         photo, found = (
@@ -89,7 +90,7 @@ class PoseVisualizationHook(Hook):
     def _after_epoch(self, runner: Any, mode: str = "") -> None:
         if self._tiles:
             self._sheet = Path(runner.work_dir, "predictions.png")
-            save_image(tile(list(self._tiles.values())), self._sheet)
+            save_image(tile([draw() for draw in self._tiles.values()]), self._sheet)
         self._seen, self._tiles = 0, {}
 
     @master_only

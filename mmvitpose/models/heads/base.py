@@ -81,8 +81,9 @@ def merge_mirrored(
     heatmaps: Tensor, mirrored: Tensor, flip_indices: Sequence[int], shift: bool
 ) -> Tensor:
     """The flip test: average a crop's heatmaps with those of its mirror image, in float32."""
-    restored = flip_heatmaps(mirrored.float(), list(flip_indices), shift_heatmap=shift)
-    return (heatmaps.float() + restored) * 0.5
+    order = torch.tensor(flip_indices).to(mirrored.device, non_blocking=True)
+    restored = flip_heatmaps(mirrored.contiguous().index_select(1, order), shift_heatmap=shift)
+    return restored.float().add_(heatmaps).mul_(0.5)
 
 
 def peak_accuracy(heatmaps: Tensor, targets: Tensor, weights: Tensor) -> Tensor:
