@@ -20,7 +20,7 @@ _QUARTER_TURNS = (5, 6, 7, 8)  # the EXIF orientations that swap width and heigh
 def read_photo(path: str, upright: bool = True) -> np.ndarray:
     """8-bit BGR pixels (H, W, 3), turned as the EXIF orientation says unless `upright` is off."""
     try:
-        data = np.fromfile(path, np.uint8)
+        data = np.frombuffer(Path(path).read_bytes(), np.uint8)
     except OSError as error:
         raise InputError(f"Cannot read the image {path}: {error.strerror}.") from error
     flags = cv2.IMREAD_COLOR | (0 if upright else cv2.IMREAD_IGNORE_ORIENTATION)

@@ -20,7 +20,7 @@ Results = dict[str, Any]
 
 @TRANSFORMS.register_module()
 class LoadPhoto(BaseTransform):
-    """mmpose's `LoadImage`, which decodes a photo once for a run of its people."""
+    """mmpose's `LoadImage`, which in testing decodes a photo once for all its people."""
 
     def __init__(self) -> None:
         self._path: str | None = None
@@ -28,12 +28,17 @@ class LoadPhoto(BaseTransform):
 
     def transform(self, results: Results) -> Results:
         if "img" not in results:
-            if results["img_path"] != self._path:
-                self._pixels = read_photo(results["img_path"], results.get("upright", True))
-                self._path = results["img_path"]
-            results["img"] = self._pixels.copy()  # the next transform may draw on it
+            results["img"] = self._read(results)
         results["img_shape"] = results["ori_shape"] = results["img"].shape[:2]
         return results
+
+    def _read(self, results: Results) -> np.ndarray:
+        path, upright = results["img_path"], results.get("upright", True)
+        if not getattr(results.get("dataset"), "test_mode", True):  # shuffled, so never reused
+            return read_photo(path, upright)
+        if path != self._path:
+            self._pixels, self._path = read_photo(path, upright), path
+        return self._pixels.copy()  # the next transform may draw on it
 
 
 @TRANSFORMS.register_module()
@@ -117,5 +122,7 @@ class PackCrop(BaseTransform):
             torch.from_numpy(visible.astype(np.float32)),
             [{key: results[key] for key in self.KEYS if key in results}],
         )
-        planes = np.stack(cv2.split(results["img"]))  # several times faster than a transpose
+        crop = np.atleast_3d(results["img"])
+        planes = np.empty((crop.shape[2], *crop.shape[:2]), crop.dtype)
+        cv2.split(crop, list(planes))  # several times faster than a transpose
         return {"inputs": torch.from_numpy(planes), "data_samples": labels}
