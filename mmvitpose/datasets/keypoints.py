@@ -81,6 +81,13 @@ class CheckedDataset(BaseCocoStyleDataset):
         return BaseDataset.get_data_info(self, idx) | skeleton
 
 
+class _Owned(dict):
+    """A label that nothing else uses. Copying its lists would be half of mmpose's parsing."""
+
+    def __deepcopy__(self, memo: dict) -> Entry:
+        return dict(self)
+
+
 class CheckedCocoDataset(CheckedDataset):
     """A `CheckedDataset` whose annotations are COCO JSON."""
 
@@ -98,7 +105,7 @@ class CheckedCocoDataset(CheckedDataset):
         for image, _, label in _by_photo(images, coco["annotations"]):
             if self.data_mode == "topdown":
                 label["segmentation"] = None  # unused, and most of the file
-            instance = self.parse_data_info(dict(raw_ann_info=label, raw_img_info=image))
+            instance = self.parse_data_info(dict(raw_ann_info=_Owned(label), raw_img_info=image))
             instances.append(instance | {"labelled_size": (image["width"], image["height"])})
         return instances, list(images.values())
 

@@ -1,5 +1,6 @@
 from mmvitpose.models.backbones import ViT
 from mmvitpose.models.heads import BaseHeatmapHead, ClassicHead, SimpleHead
+from mmvitpose.models.losses import KeypointMSELoss
 from mmvitpose.models.pose_estimator import PoseEstimator
 from mmvitpose.models.preprocessor import BatchPreprocessor
 from mmvitpose.models.udp import UDPCodec
@@ -8,6 +9,7 @@ __all__ = [
     "BaseHeatmapHead",
     "BatchPreprocessor",
     "ClassicHead",
+    "KeypointMSELoss",
     "PoseEstimator",
     "SimpleHead",
     "UDPCodec",

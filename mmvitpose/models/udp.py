@@ -79,8 +79,10 @@ class UDPCodec:
 
 def peaks(heatmaps: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     """Column, row and value (B, K) of each map's maximum; at (-1, -1) unless it is positive."""
-    scores, y = heatmaps.amax(3).max(2)  # in two steps, because only `amax` is vectorised
-    x = heatmaps.take_along_dim(y[..., None, None], 2).argmax(3)[..., 0]
+    flat, width = heatmaps.flatten(2), heatmaps.shape[3]
+    # On a CPU, NumPy's `argmax` is ten times as fast as PyTorch's.
+    index = torch.from_numpy(flat.detach().numpy().argmax(2)) if flat.is_cpu else flat.argmax(2)
+    x, y, scores = index % width, index // width, flat.gather(2, index[..., None])[..., 0]
     return x.where(scores > 0, -1), y.where(scores > 0, -1), scores
 
 

@@ -4,12 +4,15 @@ import copy
 
 import pytest
 import torch
+from mmpose.models import losses
 from torch import nn
 
 from mmvitpose import init_model
 from mmvitpose.engine.compilation import compile_blocks
 from mmvitpose.engine.inference import inference_copy
 from mmvitpose.engine.precision import Precision
+from mmvitpose.models import KeypointMSELoss
+from mmvitpose.structures import PoseBatch
 from tests.support import assert_matches, execute, metrics
 
 
@@ -51,3 +54,21 @@ def test_a_missing_compiler_does_not_stop_a_run(trained, tmp_path):
     )
     assert "Not compiling" in output
     assert metrics("test") == metrics(trained[1])
+
+
+def test_a_training_step_reads_no_value_back_from_the_device(tiny):
+    # Meta tensors have no values, so whatever would make a GPU wait raises here.
+    model = init_model(tiny, device="meta").train()
+    labels = PoseBatch(torch.rand(4, 17, 2), torch.ones(4, 17), [{}] * 4).to("meta")
+    loss, logged = model.parse_losses(model.loss(torch.empty(4, 3, 64, 48, device="meta"), labels))
+    loss.backward()
+    assert list(logged) == ["loss", "loss_kpt", "acc_pose"]
+    assert all(weight.grad is not None for weight in model.parameters())
+
+
+@pytest.mark.parametrize("options", [{}, dict(loss_weight=3.0), dict(skip_empty_channel=True)])
+def test_the_loss_equals_mmposes(options):
+    output, target = torch.randn(2, 4, 5, 8, 6)
+    target[:, 0], weights = 0, torch.rand(4, 5).round() * 1.5
+    ours, stock = (kind(**options) for kind in (KeypointMSELoss, losses.KeypointMSELoss))
+    torch.testing.assert_close(ours(output, target, weights), stock(output, target, weights))
