@@ -1,6 +1,6 @@
 """The one exception that a user's mistake raises, and helpers to word it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from difflib import get_close_matches
 
 
@@ -12,6 +12,12 @@ def suggestion(name: str, known: Iterable[str]) -> str:
     """A sentence that proposes the closest known name, or nothing."""
     close = get_close_matches(name, list(known), n=1)
     return f" Did you mean `{close[0]}`?" if close else ""
+
+
+def check_choice(what: str, value: object, choices: Collection[object]) -> None:
+    if value not in list(choices):
+        known = [str(choice) for choice in choices]
+        raise InputError(f"{what} cannot be {value!r}. Choose one of: {', '.join(known)}.")
 
 
 def first_few(items: Sequence[object], limit: int = 3) -> str:

@@ -16,11 +16,12 @@ from mmengine.structures import InstanceData, PixelData
 from mmpose.datasets.transforms import PackPoseInputs
 from mmpose.structures import PoseDataSample
 from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
 from torch.utils.data import default_collate
 
 _NO_IMAGE = np.zeros((1, 1, 3), np.uint8)
 _PACK = PackPoseInputs()
-_PACK.meta_keys = (*_PACK.meta_keys, "upright")
+_PACK.meta_keys = (*_PACK.meta_keys, "upright", "source")
 
 
 @dataclass
@@ -33,9 +34,10 @@ class PoseBatch:
 
     @classmethod
     def concatenate(cls, batches: Sequence[Self]) -> Self:
+        """Datasets with fewer keypoints than the others are padded with unlabelled ones."""
         return cls(
-            torch.cat([batch.keypoints for batch in batches]),
-            torch.cat([batch.visible for batch in batches]),
+            pad_sequence([row for batch in batches for row in batch.keypoints], batch_first=True),
+            pad_sequence([row for batch in batches for row in batch.visible], batch_first=True),
             [instance for batch in batches for instance in batch.instances],
         )
 
@@ -95,6 +97,8 @@ class PosePredictions(Sequence[PoseDataSample]):
 
 def collate(samples: Sequence[dict[str, Any]]) -> dict[str, Any]:
     """Join what our pipelines yield into tensors. Leave mmpose's data samples in a list."""
+    if "data_samples" not in samples[0]:
+        return default_collate(list(samples))
     labels = [sample["data_samples"] for sample in samples]
     if not hasattr(labels[0], "concatenate"):
         return pseudo_collate(samples)

@@ -7,7 +7,8 @@ import torch
 
 from mmvitpose.cli import main
 from mmvitpose.datasets.figures import write_scenes
-from tests.support import BOXES, SMALL_MODEL, TINY_MODEL, write_config
+from tests.datasets.layouts import write_all
+from tests.support import BOXES, SMALL_MODEL, TINY_MODEL, TRAIN_FILE, run, write_config
 
 
 @pytest.fixture(autouse=True)
@@ -65,4 +66,27 @@ def trained(coco, tmp_path_factory):
         f"train_dataloader = dict(dataset={files!r})",
     )
     main(["train", str(config), "--epochs", "10", "--work-dir", str(folder / "run")])
+    return config, folder / "run"
+
+
+@pytest.fixture(scope="session")
+def all_datasets(coco, tmp_path_factory):
+    """What the configs expect in `data`."""
+    root = tmp_path_factory.mktemp("data")
+    write_all(coco, root)
+    return root
+
+
+@pytest.fixture(scope="session")
+def token(trained, coco, tmp_path_factory):
+    """(config, work folder) of a knowledge token that was learned on `trained`."""
+    folder = tmp_path_factory.mktemp("token")
+    few = dict(ann_file=TRAIN_FILE, data_prefix=dict(img="train2017"))
+    config = write_config(
+        folder,
+        f"model = dict(type='KnowledgeTokenLearner', checkpoint={str(trained[1])!r})",
+        f"train_dataloader = dict(dataset={few!r})",
+        base=trained[0],
+    )
+    run("train", config, "--epochs 2 --work-dir", folder / "run")
     return config, folder / "run"

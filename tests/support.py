@@ -102,3 +102,20 @@ def assert_same_weights(first, second):
 def assert_matches(actual, expected, tolerance=1e-4):
     assert actual.shape == expected.shape
     assert (actual - expected).abs().max() <= tolerance * expected.abs().max()
+
+
+@torch.no_grad()
+def scrambled(model):
+    """Fresh models have zero biases and unit norms, which would hide a mix-up."""
+    for name, tensor in model.state_dict().items():
+        if tensor.is_floating_point():
+            tensor.add_(
+                0.1 * (torch.rand_like if "running_var" in name else torch.randn_like)(tensor)
+            )
+    return model.eval()
+
+
+def distiller_options(kind, teacher, token):
+    options = [f"model.distiller.type={kind}"]
+    options += [f"model.distiller.teacher.checkpoint={teacher}"] * ("Output" in kind)
+    return options + [f"model.distiller.token={token}"] * ("Token" in kind)

@@ -9,9 +9,10 @@ from mmvitpose.checkpoints.layouts import Weights
 from mmvitpose.checkpoints.reading import Checkpoint
 from mmvitpose.console import say
 from mmvitpose.errors import InputError
-from mmvitpose.layers import resize_positions
+from mmvitpose.layers import resize_offsets, resize_positions
 
 POSITIONS = "backbone.pos_embed"
+DECODER_POSITIONS = "mae_decoder.pos_embed"
 KERNEL = "backbone.patch_embed.proj.weight"
 
 
@@ -29,9 +30,18 @@ def fit_embedding(checkpoint: Checkpoint, wanted: Weights) -> Weights:
         table = table.unflatten(1, _source_grid(checkpoint, table.shape[1], grid))
     if table.shape != target.shape:
         say("Resized the position table from {}x{} to {}x{}.".format(*table.shape[1:3], *grid))
-    weights[POSITIONS] = resize_positions(table, grid)
+    weights[POSITIONS] = resize_positions(table, grid, checkpoint.smooth_positions)
+    if DECODER_POSITIONS in weights and DECODER_POSITIONS in wanted:
+        decoder = weights[DECODER_POSITIONS].flatten(1, -2).unflatten(1, table.shape[1:3])
+        weights[DECODER_POSITIONS] = resize_positions(decoder, grid)
     weights[KERNEL] = _pad_kernel(weights[KERNEL], wanted[KERNEL].shape[-1])
     return weights
+
+
+def fit_offsets(weights: Weights, wanted: Weights) -> Weights:
+    """Stretch the tables of relative positions to the model's windows or grid."""
+    tables = [key for key in weights.keys() & wanted.keys() if ".attn.relative." in key]
+    return weights | {key: resize_offsets(weights[key], len(wanted[key])) for key in tables}
 
 
 def _source_grid(checkpoint: Checkpoint, slots: int, own: tuple[int, ...]) -> tuple[int, ...]:

@@ -2,16 +2,24 @@
 
 Ours: `backbone.{patch_embed.proj, pos_embed, layers.N.{norm1, attn.qkv, attn.proj, norm2,
 mlp.fc1, mlp.fc2}, norm}` and `head.{deconv_layers.N, final_layer}`.
+docs/checkpoints.md lists the optional parts.
 """
 
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import count
 
 import torch
 from torch import Tensor
 
 Weights = dict[str, Tensor]
+
+EXPERT = r"^(.+\.mlp)\.experts\.([^.]+)\.(weight|bias)$"
+HEAD = r"^heads\.([^.]+)\."
+EXTRA_TOKENS = "backbone.extra_tokens"
+# The datasets of the official files, in the order of their experts, with their keypoint counts.
+OFFICIAL_DATASETS = dict(coco=17, aic=14, mpii=16, ap10k=17, apt36k=17, wholebody=133, crowdpose=14)
 
 
 def _rename(weights: Weights, rules: Sequence[tuple[str, str]]) -> Weights:
@@ -23,8 +31,20 @@ def _rename(weights: Weights, rules: Sequence[tuple[str, str]]) -> Weights:
     return {renamed(key): tensor for key, tensor in weights.items()}
 
 
-def _without(weights: Weights, pattern: str) -> Weights:
+def without(weights: Weights, pattern: str) -> Weights:
     return {key: tensor for key, tensor in weights.items() if not re.search(pattern, key)}
+
+
+def under(prefix: str, weights: Weights) -> Weights:
+    return {key: tensor for key, tensor in weights.items() if key.startswith(prefix)}
+
+
+def head_names(weights: Weights) -> list[str]:
+    return list(dict.fromkeys(found[1] for key in weights if (found := re.match(HEAD, key))))
+
+
+def expert_names(weights: Weights) -> list[str]:
+    return list(dict.fromkeys(found[2] for key in weights if (found := re.match(EXPERT, key))))
 
 
 def _spread_first_position(weights: Weights) -> Weights:
@@ -34,15 +54,30 @@ def _spread_first_position(weights: Weights) -> Weights:
 
 
 def _as_backbone(weights: Weights) -> Weights:
-    """Keep the encoder of a classifier or an autoencoder, less its class token and that slot."""
+    """The encoder of a classifier, less its class token and that slot; an MAE's other parts too."""
     extra = sum(token in weights for token in ("cls_token", "dist_token"))
-    kept = _without(weights, r"^(head|fc_norm|pre_logits|pooler|classifier|decoder|\w+_token$)")
+    kept = without(weights, r"^(head|fc_norm|pre_logits|pooler|classifier|decoder|\w+_token$)")
     kept["pos_embed"] = kept["pos_embed"][:, extra:]
-    return _rename(kept, [(r"^blocks\.", "layers."), ("^", "backbone.")])
+    return _rename(kept, [(r"^blocks\.", "layers."), ("^", "backbone.")]) | _mae_parts(weights)
+
+
+def _mae_parts(weights: Weights) -> Weights:
+    rules = [
+        (r"^(decoder\.)?decoder_(blocks|layers)", "mae_decoder.layers"),
+        (r"^(decoder\.)?decoder_|^decoder\.|^(?=mask_token)", "mae_decoder."),
+    ]
+    parts = under("mae_decoder.", _rename(weights, rules))
+    if (table := parts.get("mae_decoder.pos_embed")) is None:
+        parts = {}
+    else:
+        parts["mae_decoder.pos_embed"] = table[:, 1:]
+    if "cls_token" in weights:
+        parts["class_token"] = weights["cls_token"] + weights["pos_embed"][:, :1]
+    return parts
 
 
 def _join_qkv(weights: Weights) -> Weights:
-    joined = _without(weights, r"\.attn\.(query|key|value)\.")
+    joined = without(weights, r"\.attn\.(query|key|value)\.")
     for key in weights:
         if ".attn.query." in key:
             parts = [weights[key.replace("query", part)] for part in ("query", "key", "value")]
@@ -63,6 +98,7 @@ _TRANSFORMERS = [
     (r"embeddings\.position_embeddings", "pos_embed"),
     (r"embeddings\.(\w+_token)", r"\1"),
     (r"encoder\.layer\.", "layers."),
+    (r"layer_scale(\d)\.lambda1", r"scale\1"),
     (r"attention\.attention", "attn"),
     (r"attention\.output\.dense", "attn.proj"),
     (r"intermediate\.dense", "mlp.fc1"),
@@ -81,13 +117,29 @@ _TRANSFORMERS_HEAD = [
 
 
 def _official(weights: Weights) -> Weights:
-    # Files trained on several datasets carry the other datasets' decoders and an unused token.
-    weights = _without(weights, r"^associate_keypoint_heads\.|^backbone\.cls_token")
+    weights = without(weights, r"^backbone\.cls_token")  # unused, in some files
     output, width = (weights[f"backbone.blocks.0.{name}.bias"] for name in ("mlp.fc2", "norm1"))
     if len(output) == len(width):  # the official split script leaves merged experts behind
-        weights = _without(weights, r"\.mlp\.experts\.")
+        stale = under("backbone.blocks.0.mlp.experts.", weights)
+        weights = without(weights, r"\.mlp\.experts\.|^associate_") if stale else weights
     rules = [(r"^keypoint_head\.", "head."), (r"\.blocks\.", ".layers."), ("last_norm", "norm")]
-    return _spread_first_position(_rename(weights, rules))
+    return _name_datasets(_spread_first_position(_rename(weights, rules)))
+
+
+def _name_datasets(weights: Weights) -> Weights:
+    """Official files number their experts and further decoders. Ours name them."""
+    unused = dict(OFFICIAL_DATASETS)
+    rules = [(rf"\.experts\.{index}\.", f".experts.{name}.") for index, name in enumerate(unused)]
+    if not any(".mlp.experts." in key or key.startswith("associate_") for key in weights):
+        return weights
+    for index in count():
+        prefix = f"associate_keypoint_heads.{index - 1}." if index else "head."
+        if (bias := weights.get(f"{prefix}final_layer.bias")) is None:
+            break
+        name = next((name for name in unused if unused[name] == len(bias)), f"dataset{index}")
+        unused.pop(name, None)
+        rules.append((f"^{re.escape(prefix)}", f"heads.{name}."))
+    return _rename(weights, rules)
 
 
 def _mmpose(weights: Weights) -> Weights:
@@ -95,11 +147,21 @@ def _mmpose(weights: Weights) -> Weights:
 
 
 def _transformers_vitpose(weights: Weights) -> Weights:
-    return _spread_first_position(_join_qkv(_rename(weights, _TRANSFORMERS + _TRANSFORMERS_HEAD)))
+    weights = _join_qkv(_rename(weights, _TRANSFORMERS + _TRANSFORMERS_HEAD))
+    return _name_datasets(_spread_first_position(weights))
 
 
 def _transformers_vit(weights: Weights) -> Weights:
     return _as_backbone(_join_qkv(_rename(weights, _TRANSFORMERS)))
+
+
+def _transformers_dinov2(weights: Weights) -> Weights:
+    """Its patches attend to the class token and registers throughout, so those stay."""
+    weights = _rename(weights, [(r"^dinov2\w*\.", "")])
+    registers = [weights[key] for key in under("embeddings.register_tokens", weights)]
+    weights = _transformers_vit(without(weights, "register_tokens"))
+    weights[EXTRA_TOKENS] = torch.cat([weights.pop("class_token"), *registers], 1)
+    return weights
 
 
 def _mmpretrain_vit(weights: Weights) -> Weights:
@@ -117,6 +179,11 @@ LAYOUTS = [
     Layout("official ViTPose", r"backbone\.last_norm\.weight", _official),
     Layout("mmpose ViTPose", r"backbone\.layers\.0\.ln1\.weight", _mmpose),
     Layout("Hugging Face ViTPose", r"backbone\.embeddings\.position_.*", _transformers_vitpose),
+    Layout(
+        "Hugging Face DINOv2",
+        r"(dinov2\w*\.)?encoder\.layer\.0\.layer_scale1\..*",
+        _transformers_dinov2,
+    ),
     Layout("Hugging Face ViT", r"(vit\.)?embeddings\.position_embeddings", _transformers_vit),
     Layout("mmpretrain ViT", r"layers\.0\.ln1\.weight", _mmpretrain_vit),
     Layout("timm or MAE ViT", r"blocks\.0\.attn\.qkv\.weight", _as_backbone),

@@ -9,13 +9,22 @@ from typing import Any
 from safetensors.torch import load_file
 from torch import Tensor
 
-from mmvitpose.checkpoints.layouts import Weights, recognise
+from mmvitpose.checkpoints.layouts import (
+    OFFICIAL_DATASETS,
+    Weights,
+    expert_names,
+    head_names,
+    recognise,
+)
 from mmvitpose.checkpoints.sources import locate
 from mmvitpose.checkpoints.unpickling import safe_load
 from mmvitpose.checkpoints.writing import FORMAT_KEY, FORMAT_VERSION
 from mmvitpose.errors import InputError
 
 _TIMM_HEADS = {"tiny": 3, "small": 6, "base": 12, "large": 16, "huge": 16}
+_PLUS_WITHOUT_UDP = ("aic", "ap10k", "apt36k", "wholebody")
+_SKELETONS = {"apt36k": "ap10k", "wholebody": "coco_wholebody"}  # mmpose's names for them
+_FULL_ATTENTION = {"attention.window": None}  # of every file that does not say
 
 
 @dataclass
@@ -27,10 +36,17 @@ class Checkpoint:
     image_size: tuple[int, ...] | None = None  # (height, width) that it was trained at
     is_mae: bool = False
     content: dict[str, Any] = field(default_factory=dict)  # the whole file, if it is ours
+    dataset_meta: dict[str, Any] = field(default_factory=dict)
+    decoder_num_heads: int | None = None  # of an MAE
+    smooth_positions: bool = False  # whether its own code antialiases the table as it resizes it
+    structure: dict[str, Any] = field(default_factory=dict)  # as `ViT.structure` gives it
+    without_udp: set[str] = field(default_factory=set)  # the prefixes of heads trained so
+    decoders: list[str] = field(default_factory=list)  # the file's, once one dataset is chosen
 
-    @property
-    def dataset_meta(self) -> dict[str, Any]:
-        return self.content.get("meta", {}).get("dataset_meta", {})
+    def meta_of(self, dataset: str | None) -> dict[str, Any]:
+        """The keypoints of one of its datasets, or else of its first or only one."""
+        each = self.dataset_meta.get("datasets", {})
+        return each.get(dataset, self.dataset_meta)
 
 
 def read_checkpoint(source: str | Path) -> Checkpoint:
@@ -67,8 +83,18 @@ def _ours(source: str, content: dict[str, Any]) -> Checkpoint:
             f"The checkpoint {source} has format {content[FORMAT_KEY]}, and this release reads "
             f"format {FORMAT_VERSION}. Upgrade mmvitpose."
         )
-    num_heads = content["meta"]["num_heads"]
-    return Checkpoint(source, "mmvitpose", content["state_dict"], num_heads, content=content)
+    meta, weights = content["meta"], content["state_dict"]
+    return Checkpoint(
+        source,
+        "mmvitpose",
+        weights,
+        meta["num_heads"],
+        is_mae="class_token" in weights,
+        decoder_num_heads=meta.get("decoder_num_heads"),
+        content=content,
+        dataset_meta=meta.get("dataset_meta", {}),
+        structure=meta.get("structure", _FULL_ATTENTION),
+    )
 
 
 def _foreign(source: str, path: Path, content: Any) -> Checkpoint:
@@ -86,11 +112,28 @@ def _foreign(source: str, path: Path, content: Any) -> Checkpoint:
     checkpoint = Checkpoint(source, layout.name, layout.convert(weights))
     # The authors' MAE files are nested like DeiT's, but have no classifier.
     checkpoint.is_mae = nest == "model" and "cls_token" in weights and "head.weight" not in weights
+    if layout.marker:  # a public layout, as opposed to our own names saved by other code
+        checkpoint.structure = _FULL_ATTENTION
+        _describe_official_datasets(checkpoint)
     if isinstance(meta := content.get("meta"), dict):
         _read_config_text(checkpoint, str(meta.get("cfg") or meta.get("config")))
     elif not nest and path.with_name("config.json").is_file():
         _read_hub_config(checkpoint, path.with_name("config.json"))
     return checkpoint
+
+
+def _describe_official_datasets(checkpoint: Checkpoint) -> None:
+    experts = expert_names(checkpoint.weights)
+    if experts:
+        checkpoint.without_udp = {f"heads.{name}." for name in _PLUS_WITHOUT_UDP}
+    if names := [
+        name for name in experts or head_names(checkpoint.weights) if name in OFFICIAL_DATASETS
+    ]:
+        from mmpose.datasets.datasets.utils import parse_pose_metainfo
+
+        files = {name: f"configs/_base_/datasets/{_SKELETONS.get(name, name)}.py" for name in names}
+        each = {name: parse_pose_metainfo(dict(from_file=file)) for name, file in files.items()}
+        checkpoint.dataset_meta = {"datasets": each}
 
 
 def _read_config_text(checkpoint: Checkpoint, text: str) -> None:
@@ -109,6 +152,8 @@ def _read_hub_config(checkpoint: Checkpoint, path: Path) -> None:
         raise InputError(f"{path} is not a model's config: {error}.") from error
     checkpoint.is_mae = config.get("model_type") == "vit_mae"
     checkpoint.num_heads = config.get("num_attention_heads")
+    checkpoint.decoder_num_heads = config.get("decoder_num_attention_heads")
+    checkpoint.smooth_positions = config.get("model_type") == "dinov2_with_registers"
     if timm := re.match(r"(?:vit|deit)_([a-z]+)_", config.get("architecture", "")):
         checkpoint.num_heads = _TIMM_HEADS.get(timm[1])
     if isinstance(config.get("image_size"), list):

@@ -20,13 +20,16 @@ def new_checkpoint(
     model: nn.Module, config: Mapping[str, Any], dataset_meta: Mapping[str, Any]
 ) -> dict[str, Any]:
     """All that it takes to rebuild and run `model`."""
+    backbone = getattr(model, "backbone", None)
     return {
         FORMAT_KEY: FORMAT_VERSION,
         "state_dict": model.state_dict(),
         "config": config,
         "meta": {
             "version": __version__,
-            "num_heads": getattr(getattr(model, "backbone", None), "num_heads", None),
+            "num_heads": getattr(backbone, "num_heads", None),
+            "decoder_num_heads": getattr(getattr(model, "mae_decoder", None), "num_heads", None),
+            "structure": getattr(backbone, "structure", dict)(),
             "dataset_meta": dataset_meta,
         },
     }

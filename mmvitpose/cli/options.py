@@ -90,10 +90,13 @@ def read_shared_options(args: argparse.Namespace, split: str) -> "Config":
 
 
 def build_runner(config: "Config", args: argparse.Namespace) -> "Runner":
-    from mmvitpose.config import blamed_on, resolve_config
+    from mmvitpose.config import blamed_on, resolve_config, select_test_dataset
 
     # As in mmpose, `--cfg-options` has the last word.
     config = resolve_config(config, dict(args.cfg_options))
+    if args.command == "test":
+        with blamed_on(config, "test_dataloader", "test_evaluator", "model"):
+            select_test_dataset(config)
     try:
         Path(config.work_dir).mkdir(parents=True, exist_ok=True)
     except OSError as error:

@@ -12,6 +12,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("config", help="a config file, or the name of an installed one")
     add("checkpoint", help="a file, a work folder, a URL or hf://OWNER/NAME")
     add("--boxes", metavar="gt|FILE", help="the labelled boxes, or a detector's COCO results")
+    add("--dataset", metavar="NAME", help="which of a model's datasets (default: the first)")
     add("--out", metavar="FILE", help="also save the metrics here (.json, .yaml or .pkl)")
     add("--dump", metavar="FILE", help="save every prediction here (.pkl)")
     add("--badcase", action="store_true", help="draw the worst predictions, as mmpose does")
@@ -23,10 +24,12 @@ def run(args: argparse.Namespace) -> None:
     _check_suffix("--dump", args.dump, ".pkl", ".pickle")
 
     from mmvitpose.config import set_boxes
-    from mmvitpose.config.overrides import as_list
+    from mmvitpose.config.tree import as_list
 
     config = read_shared_options(args, "test")
     config.load_from = args.checkpoint
+    if args.dataset:
+        config.model.dataset = args.dataset
     if args.boxes:
         set_boxes(config, args.boxes)
     if args.out:

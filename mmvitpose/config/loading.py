@@ -30,6 +30,7 @@ _SECTION_KEYS = {
     "auto_scale_lr": {"base_batch_size", "enable"},
     "env_cfg": {"cudnn_benchmark", "mp_cfg", "dist_cfg", "resource_limit"},
 }
+_CROPS = ("UDPCrop", "RandomCropAndMirror")
 _UNUSED_IN_MMPOSE = {"backend_args"}  # its default_runtime.py sets this, and nothing reads it
 
 
@@ -135,11 +136,9 @@ def _check_keys(prefix: str, section: Any, known: set[str]) -> None:
 
 
 def _size_crops(config: Config) -> None:
-    size = config.model.get("backbone", {}).get("img_size")
-    if size is None:
-        return
+    size = config.model.get("backbone", {}).get("img_size") or (256, 192)
     if not isinstance(size, list | tuple) or len(size) != 2:
         raise InputError(f"`model.backbone.img_size` must be (height, width), not {size!r}.")
     for _, transform in nested_dicts(config):
-        if transform.get("type") in ("UDPCrop", "mmvitpose.UDPCrop"):
+        if str(transform.get("type")).removeprefix("mmvitpose.") in _CROPS:
             transform.setdefault("input_size", (size[1], size[0]))

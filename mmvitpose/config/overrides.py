@@ -1,38 +1,54 @@
 """Options that change several keys of a config at once."""
 
+import os
 from pathlib import Path
-from typing import Any
 
 from mmengine.config import Config
 
-from mmvitpose.config.tree import nested_dicts
+from mmvitpose.config.multi_dataset import is_multi
+from mmvitpose.config.tree import as_list, nested_dicts
 from mmvitpose.errors import InputError
 
 SCHEDULE_KEYS = ("begin", "end", "T_max", "step_size", "total_steps", "milestones", "periods")
 _FILE_KEYS = ("ann_file", "bbox_file", "headbox_file")
 
 
-def as_list(value: Any) -> list:
-    """Config entries such as `param_scheduler` hold one dict, several or none."""
-    return list(value) if isinstance(value, list | tuple) else [value] if value else []
-
-
 def move_data(config: Config, data_root: str) -> None:
-    """Point every dataset at `data_root`, along with each file that lay under its old root."""
+    """Point every dataset at `data_root`, along with each file that lay under its old root.
+
+    Where the parts of a `MultiDataset` have different roots, it is their common folder that moves.
+    """
     data_root = str(Path(data_root).expanduser())
     if not any("data_root" in entry for _, entry in nested_dicts(config)):
         raise InputError("`--data-root` has nothing to move: no dataset here sets `data_root`.")
+    common = _common_root(config)
     for split in ("train", "val", "test"):
         sections = [config.get(f"{split}_dataloader"), config.get(f"{split}_evaluator")]
         entries = [entry for _, entry in nested_dicts(sections)]
-        old_roots = {entry["data_root"] for entry in entries if entry.get("data_root")}
+        old_roots = {common or entry["data_root"] for entry in entries if entry.get("data_root")}
         for entry in entries:
             for key in _FILE_KEYS:
                 # A dataset joins its own root and `ann_file`. It takes the other files as given.
                 if entry.get(key) and not (key == "ann_file" and "data_root" in entry):
                     entry[key] = _moved(entry[key], old_roots, data_root)
             if "data_root" in entry:
-                entry["data_root"] = data_root
+                old = entry["data_root"]
+                entry["data_root"] = _moved(old, old_roots, data_root) if common else data_root
+
+
+def _common_root(config: Config) -> str | None:
+    roots = [
+        part["data_root"]
+        for _, entry in nested_dicts(config)
+        if is_multi(entry)
+        for _, part in nested_dicts(entry["datasets"])
+        if part.get("data_root")
+    ]
+    if len({os.path.isabs(root) for root in roots}) > 1:
+        raise InputError(
+            "`--data-root` cannot move datasets with both absolute and relative roots."
+        )
+    return (os.path.commonpath(roots) or ".") if roots else None
 
 
 def _moved(file: str, old_roots: set[str], new_root: str) -> str:
@@ -70,4 +86,7 @@ def set_epochs(config: Config, epochs: int) -> None:
 
 def set_boxes(config: Config, boxes: str) -> None:
     """Test with the labelled boxes ("gt"), or with a detector's file."""
-    config.test_dataloader.dataset.bbox_file = None if boxes == "gt" else boxes
+    dataset = config.test_dataloader.dataset
+    for part in dataset.datasets.values() if is_multi(dataset) else [dataset]:
+        if isinstance(part, dict):
+            part["bbox_file"] = None if boxes == "gt" else boxes

@@ -12,3 +12,14 @@ def nested_dicts(value: Any, path: str = "") -> Iterator[tuple[str, dict]]:
         items = enumerate(value) if isinstance(value, list | tuple) else value.items()
         for key, item in list(items):
             yield from nested_dicts(item, f"{path}.{key}".lstrip("."))
+
+
+def as_list(value: Any) -> list:
+    """Config entries such as `param_scheduler` hold one dict, several or none."""
+    return list(value) if isinstance(value, list | tuple) else [value] if value else []
+
+
+def crop_size(loader: Any) -> tuple[int, int] | None:
+    """The (width, height) that a data loader's pipeline ends at."""
+    sizes = [entry["input_size"] for _, entry in nested_dicts(loader) if "input_size" in entry]
+    return (sizes[-1][0], sizes[-1][1]) if sizes else None

@@ -154,6 +154,11 @@ class CocoWholeBodyDataset(CheckedCocoDataset, stock.CocoWholeBodyDataset):
 
 
 @DATASETS.register_module()
+class AicDataset(CheckedCocoDataset, stock.AicDataset):
+    pass
+
+
+@DATASETS.register_module()
 class AP10KDataset(CheckedCocoDataset, stock.AP10KDataset):
     pass
 

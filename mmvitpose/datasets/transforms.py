@@ -122,7 +122,12 @@ class PackCrop(BaseTransform):
             torch.from_numpy(visible.astype(np.float32)),
             [{key: results[key] for key in self.KEYS if key in results}],
         )
-        crop = np.atleast_3d(results["img"])
-        planes = np.empty((crop.shape[2], *crop.shape[:2]), crop.dtype)
-        cv2.split(crop, list(planes))  # several times faster than a transpose
-        return {"inputs": torch.from_numpy(planes), "data_samples": labels}
+        return {"inputs": to_planes(results["img"]), "data_samples": labels}
+
+
+def to_planes(image: np.ndarray) -> torch.Tensor:
+    """(H, W, C) to (C, H, W)."""
+    image = np.atleast_3d(image)
+    planes = np.empty((image.shape[2], *image.shape[:2]), image.dtype)
+    cv2.split(image, list(planes))  # several times faster than a transpose
+    return torch.from_numpy(planes)

@@ -7,6 +7,7 @@ from mmengine.dist import get_dist_info
 from mmengine.registry import FUNCTIONS
 from torch.utils.data import BatchSampler, DataLoader
 
+from mmvitpose.config.multi_dataset import is_multi
 from mmvitpose.console import prints_to_log
 from mmvitpose.datasets.seeding import SeededBatches, SeededDataset
 from mmvitpose.engine.hardware import default_workers
@@ -47,12 +48,18 @@ def evaluation_loader(
     """Every sample once and in order, whatever `sampler` and `drop_last` say.
 
     Processes take whole batches in turn, so each batch is the one a single process would run.
+    No batch mixes datasets.
     """
     # In test mode, mmpose's datasets tell the metric their annotation file.
-    samples = _build_dataset({**dataset, "test_mode": True} if "ann_file" in dataset else dataset)
+    has_file = "ann_file" in dataset or is_multi(dataset)
+    samples = _build_dataset({**dataset, "test_mode": True} if has_file else dataset)
     rank, world_size = get_dist_info()
-    batches = list(BatchSampler(range(len(samples)), batch_size, drop_last=False))
-    return _loader(samples, batches[rank::world_size], **options)
+    batches = [
+        batch
+        for span in (samples.spans() if is_multi(dataset) else [range(len(samples))])
+        for batch in list(BatchSampler(span, batch_size, drop_last=False))[rank::world_size]
+    ]
+    return _loader(samples, batches, **options)
 
 
 def _build_dataset(config: dict[str, Any]) -> Any:

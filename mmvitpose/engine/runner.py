@@ -6,6 +6,7 @@ import torch
 from mmengine.config import Config
 from mmengine.device import get_device
 from mmengine.dist import is_distributed, is_main_process
+from mmengine.evaluator import Evaluator
 from mmengine.logging import MMLogger
 from mmengine.model import MMDistributedDataParallel, is_model_wrapper
 from mmengine.optim import OptimWrapper
@@ -19,16 +20,19 @@ from mmvitpose.checkpoints import (
     write_checkpoint,
 )
 from mmvitpose.config import blamed_on
-from mmvitpose.config.overrides import as_list
+from mmvitpose.config.multi_dataset import metrics_for
+from mmvitpose.config.tree import as_list
 from mmvitpose.console import prints_to_log, quieten, say
+from mmvitpose.datasets import MultiDataset
 from mmvitpose.engine import loaders, schedule, work_dir
 from mmvitpose.engine.compilation import compile_blocks
+from mmvitpose.engine.distillation import start_distiller
 from mmvitpose.engine.hardware import join_processes, reuse_freed_memory
 from mmvitpose.engine.memory import checkpoint_activations, explain_out_of_memory
 from mmvitpose.engine.precision import Precision, return_float32
 from mmvitpose.engine.summary import describe_changes, describe_data, describe_model
 from mmvitpose.errors import InputError
-from mmvitpose.evaluation import OrderedEvaluator
+from mmvitpose.evaluation import MultiDatasetEvaluator, OrderedEvaluator
 from mmvitpose.files import write_text
 from mmvitpose.registry import RUNNERS
 
@@ -81,7 +85,8 @@ class Runner(mmengine.runner.Runner):
     def build_model(self, model: Any) -> nn.Module:
         with blamed_on(self.cfg, "model"):
             model = super().build_model(model)
-        if hasattr(model, "head") and self.precision.name != "fp32":
+        stock_head = hasattr(model, "head") and not getattr(model, "has_batched_head", False)
+        if stock_head and self.precision.name != "fp32":
             return_float32(model.head)
         compile_blocks(model.to(get_device()), self.cfg.get("compile", False))
         return model
@@ -110,7 +115,9 @@ class Runner(mmengine.runner.Runner):
     # Building
 
     def build_evaluator(self, evaluator: Any) -> Any:
-        if isinstance(evaluator, dict) and "metrics" in evaluator:
+        if isinstance(evaluator, Evaluator) or (
+            isinstance(evaluator, dict) and "metrics" in evaluator
+        ):
             return super().build_evaluator(evaluator)
         return OrderedEvaluator(evaluator)
 
@@ -119,7 +126,10 @@ class Runner(mmengine.runner.Runner):
             return loop
         with blamed_on(self.cfg, "train_dataloader"):
             self._train_dataloader = loaders.training_loader(self.seed, **self.cfg.train_dataloader)
-        self._check_dataset(self._train_dataloader.dataset)
+        dataset: Any = self._train_dataloader.dataset
+        self._check_dataset(dataset)
+        if hasattr(self.bare_model, "check_training_data"):
+            self.bare_model.check_training_data(dataset.metainfo)
         loop = {"type": "EpochBasedTrainLoop", **loop}
         if not loop.pop("by_epoch", True):
             raise InputError("Training is counted in epochs. Set `train_cfg.max_epochs`.")
@@ -140,6 +150,10 @@ class Runner(mmengine.runner.Runner):
         self._check_dataset(loader.dataset)
         setattr(self, f"_{stage}_dataloader", loader)
         with blamed_on(self.cfg, f"{stage}_cfg", f"{stage}_evaluator"), prints_to_log():
+            if isinstance(loader.dataset, MultiDataset):
+                configs = self.cfg[f"{stage}_evaluator"], self.cfg[f"{stage}_dataloader"].dataset
+                metrics = {name: metrics_for(*configs, name) for name in loader.dataset.names}
+                setattr(self, f"_{stage}_evaluator", MultiDatasetEvaluator(loader.dataset, metrics))
             return getattr(super(), f"build_{stage}_loop")({"type": loop_type, **loop})
 
     def _check_dataset(self, dataset: Any) -> None:
@@ -189,6 +203,7 @@ class Runner(mmengine.runner.Runner):
             self._build_optimisation()
             self.call_hook("before_run")
             self._start_weights(resumed)
+            start_distiller(self, is_resumed=bool(resumed))
             if resumed:
                 self._continue_from(resumed)
                 del resumed  # as large as the model and its optimiser together

@@ -16,17 +16,24 @@ def describe_model(runner: Any) -> None:
     parts = [getattr(model, name, None) for name in ("backbone", "neck", "head")]
     names = " + ".join(type(part).__name__ for part in parts if part is not None)
     size = sum(parameter.numel() for parameter in model.parameters())
+    trained = sum(parameter.numel() for parameter in model.parameters() if parameter.requires_grad)
+    frozen = f", of which {trained:,} train" if trained < 0.99 * size else ""
     processes = f"{runner.world_size} processes, each on " if runner.world_size > 1 else ""
-    say(f"Model: {names}, {size / 1e6:.1f}M parameters.")
+    say(f"Model: {names}, {size / 1e6:.1f}M parameters{frozen}.")
     say(f"Device: {processes}{device_name()}, {runner.precision.name}.")
 
 
 def describe_data(title: str, dataset: Any) -> None:
+    if hasattr(dataset, "named"):
+        for name, part in dataset.named.items():
+            describe_data(f"{title}, {name}", part)
+        return
     boxes = getattr(dataset, "bbox_file", None)
     source = f" from {path}" if (path := boxes or getattr(dataset, "ann_file", None)) else ""
     skipped = getattr(dataset, "skipped", 0)
     unused = f" ({skipped:,} more are crowds or have no keypoints or box)" if skipped else ""
-    say(f"{title}: {len(dataset):,} {'detector boxes' if boxes else 'instances'}{source}{unused}.")
+    kind = "detector boxes" if boxes else "instances" if path else "images"
+    say(f"{title}: {len(dataset):,} {kind}{source}{unused}.")
 
 
 def describe_changes(stored: dict[str, Any], current: dict[str, Any]) -> None:

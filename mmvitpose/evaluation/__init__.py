@@ -1,4 +1,5 @@
 from mmvitpose.evaluation.coco import CocoMetric, CocoWholeBodyMetric
 from mmvitpose.evaluation.evaluator import OrderedEvaluator
+from mmvitpose.evaluation.multi_dataset import MultiDatasetEvaluator
 
-__all__ = ["CocoMetric", "CocoWholeBodyMetric", "OrderedEvaluator"]
+__all__ = ["CocoMetric", "CocoWholeBodyMetric", "MultiDatasetEvaluator", "OrderedEvaluator"]

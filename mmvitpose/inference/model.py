@@ -9,7 +9,7 @@ from mmengine.registry import DefaultScope
 from torch import nn
 
 from mmvitpose.checkpoints import load_weights, read_checkpoint
-from mmvitpose.config import blamed_on, read_config, resolve_config
+from mmvitpose.config import blamed_on, read_config, resolve_config, select_test_dataset
 from mmvitpose.errors import InputError
 from mmvitpose.inference.stored_config import stored_config
 from mmvitpose.registry import DATASETS, MODELS
@@ -20,11 +20,13 @@ def init_model(
     checkpoint: str | Path | None = None,
     device: str | torch.device = "cpu",
     cfg_options: Mapping[str, Any] | None = None,
+    dataset: str | None = None,
 ) -> nn.Module:
     """A float32 model in eval mode, with the `cfg` and `dataset_meta` that mmpose's APIs read.
 
     `config` is a file, the name of an installed config, or None to use the one stored in our own
     checkpoints. Without a checkpoint the weights are untrained, and nothing is downloaded.
+    `dataset` chooses among those of a model or checkpoint that has several.
     """
     weights = read_checkpoint(checkpoint) if checkpoint else None
     if config is not None:
@@ -33,12 +35,17 @@ def init_model(
         cfg = resolve_config(stored_config(weights), cfg_options)
     else:
         raise InputError("`init_model` needs a config, a checkpoint or both.")
+    if dataset:
+        cfg.model.dataset = dataset
+    with blamed_on(cfg, "test_dataloader", "test_evaluator", "model"):
+        select_test_dataset(cfg)
 
     with DefaultScope.overwrite_default_scope("mmvitpose"):
         with blamed_on(cfg, "model"):
             model = revert_sync_batchnorm(MODELS.build(cfg.model))
         with blamed_on(cfg, "test_dataloader"):
-            meta = weights.dataset_meta if weights and config is None else _dataset_meta(cfg)
+            chosen = getattr(model, "dataset", None)
+            meta = weights.meta_of(chosen) if weights and config is None else _dataset_meta(cfg)
     if weights:
         load_weights(model, weights, meta)
     model.cfg, model.dataset_meta = cfg, meta

@@ -5,12 +5,13 @@ from typing import Any
 from mmengine.config import Config
 
 from mmvitpose.checkpoints import Checkpoint
+from mmvitpose.config.multi_dataset import is_multi, members
 from mmvitpose.config.tree import nested_dicts
 from mmvitpose.errors import InputError
 from mmvitpose.registry import KEYPOINT_CODECS, MODELS, registered_classes
 
-# `metainfo` can name a Python file, and `_scope_` a package.
-_DROPPED = ("init_cfg", "pretrained", "metainfo", "_scope_")
+# `metainfo` can name a Python file, `_scope_` a package, and `distiller` a teacher's files.
+_DROPPED = ("init_cfg", "pretrained", "metainfo", "_scope_", "distiller")
 # Being registered is not enough: mmpose's distiller, for one, runs the config files that it names.
 _MODEL_MODULES = (
     *("mmvitpose.models.", "torch.nn.modules.", "mmpose.codecs."),
@@ -31,13 +32,26 @@ def stored_config(checkpoint: Checkpoint) -> Config:
         raise InputError(
             f"{checkpoint.source} ({checkpoint.layout} layout) stores no config. Name one."
         )
+    if "knowledge_token" in checkpoint.weights:  # its config names the teacher's file
+        raise InputError(f"{checkpoint.source} holds a knowledge token alone. Name its config.")
     dataset = (stored.get("test_dataloader") or {}).get("dataset", {})
-    model, pipeline = stored["model"], dataset.get("pipeline", [])
+    if is_multi(dataset):
+        parts = {
+            name: dict(pipeline=own.get("pipeline", [])) for name, own in members(dataset).items()
+        }
+        dataset = dict(datasets=parts)
+    else:
+        dataset = dict(pipeline=dataset.get("pipeline", []))
+    model = stored["model"]
     classes = registered_classes(MODELS) | registered_classes(KEYPOINT_CODECS)
-    parts = {name for name, cls in classes.items() if cls.__module__.startswith(_MODEL_MODULES)}
-    _confine(checkpoint, model, parts)
-    _confine(checkpoint, pipeline, _TRANSFORMS)
-    return Config(dict(model=model, test_dataloader=dict(dataset=dict(pipeline=pipeline))))
+    allowed = {
+        name
+        for name, cls in classes.items()
+        if cls.__module__.startswith(_MODEL_MODULES) and ".distillers." not in cls.__module__
+    }
+    _confine(checkpoint, model, allowed)
+    _confine(checkpoint, dataset, _TRANSFORMS)
+    return Config(dict(model=model, test_dataloader=dict(dataset=dataset)))
 
 
 def _confine(checkpoint: Checkpoint, section: Any, allowed: set[str]) -> None:

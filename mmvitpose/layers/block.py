@@ -1,20 +1,14 @@
+from typing import Any
+
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 
 
-class FeedForward(nn.Module):
-    def __init__(self, width: int, hidden_width: int) -> None:
-        super().__init__()
-        self.fc1 = nn.Linear(width, hidden_width)
-        self.fc2 = nn.Linear(hidden_width, width)
-
-    def forward(self, tokens: Tensor) -> Tensor:
-        return self.fc2(F.gelu(self.fc1(tokens)))
-
-
 class Block(nn.Module):
-    """A pre-norm transformer block over tokens (B, N, C), made of the two layers it is given."""
+    """A pre-norm transformer block over tokens (B, ..., C), made of the two layers it is given.
+
+    With `layer_scale`, each branch has a learned gain for every channel.
+    """
 
     def __init__(
         self,
@@ -23,6 +17,7 @@ class Block(nn.Module):
         feed_forward: nn.Module,
         drop_path: float = 0.0,
         norm_eps: float = 1e-6,
+        layer_scale: bool = False,
     ) -> None:
         super().__init__()
         if not 0 <= drop_path < 1:
@@ -31,22 +26,43 @@ class Block(nn.Module):
         self.attn = attention
         self.norm2 = nn.LayerNorm(width, eps=norm_eps)
         self.mlp = feed_forward
+        self.scale1, self.scale2 = (
+            nn.Parameter(torch.ones(width)) if layer_scale else None for _ in range(2)
+        )
         self.drop_path = drop_path
 
     @staticmethod
-    def branch(tokens: Tensor, norm: nn.Module, layer: nn.Module) -> Tensor:
+    def branch(
+        tokens: Tensor, norm: nn.Module, layer: nn.Module, scale: Tensor | None, **inputs: Any
+    ) -> Tensor:
         """What is added to the tokens. The same for all blocks, so it is compiled once."""
-        return layer(norm(tokens))
+        update = layer(norm(tokens), **inputs)
+        return update if scale is None else update * scale
 
-    def residual(self, tokens: Tensor, norm: nn.Module, layer: nn.Module) -> Tensor:
+    def residual(
+        self, tokens: Tensor, norm: nn.Module, layer: nn.Module, scale: Tensor | None, **inputs: Any
+    ) -> Tensor:
         if not (self.training and self.drop_path):
-            return tokens + self.branch(tokens, norm, layer)
+            return tokens + self.branch(tokens, norm, layer, scale, **inputs)
         # Dropped samples are never computed. Drawing on the host keeps a GPU from synchronising.
         kept = (torch.rand(len(tokens), device="cpu") >= self.drop_path).nonzero()[:, 0]
+        inputs = {
+            name: value[kept] if isinstance(value, Tensor) else value
+            for name, value in inputs.items()
+        }
         kept = kept.to(tokens.device, non_blocking=True)
-        update = self.branch(tokens.index_select(0, kept), norm, layer).to(tokens.dtype)
-        return tokens.index_add(0, kept, update, alpha=1 / (1 - self.drop_path))
+        update = self.branch(tokens.index_select(0, kept), norm, layer, scale, **inputs)
+        return tokens.index_add(0, kept, update.to(tokens.dtype), alpha=1 / (1 - self.drop_path))
 
-    def forward(self, tokens: Tensor) -> Tensor:
-        tokens = self.residual(tokens, self.norm1, self.attn)
-        return self.residual(tokens, self.norm2, self.mlp)
+    def forward(self, tokens: Tensor, **inputs: Any) -> Tensor:
+        """`inputs` go to the feed-forward layer. A tensor among them has a row for each sample."""
+        tokens = self.residual(tokens, self.norm1, self.attn, self.scale1)
+        return self.residual(tokens, self.norm2, self.mlp, self.scale2, **inputs)
+
+
+def init_linear_layers(model: nn.Module) -> None:
+    for module in model.modules():
+        if isinstance(module, nn.Linear):
+            nn.init.trunc_normal_(module.weight, std=0.02)
+            if module.bias is not None:
+                nn.init.zeros_(module.bias)

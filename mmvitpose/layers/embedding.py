@@ -8,26 +8,43 @@ from torch import Tensor, nn
 
 
 class PatchEmbedding(nn.Module):
-    def __init__(self, width: int, patch_size: int, padding: int) -> None:
+    """Patches overlap where `stride` is below `patch_size`."""
+
+    def __init__(
+        self, width: int, patch_size: int, padding: int, stride: int | None = None
+    ) -> None:
         super().__init__()
+        self.stride = patch_size if stride is None else stride
+        if not 0 < self.stride <= patch_size:
+            raise ValueError(f"the patch stride must be from 1 to {patch_size}, not {stride}")
         self.patch_size = patch_size
         self.padding = padding
-        self.proj = nn.Conv2d(3, width, patch_size, stride=patch_size, padding=padding)
+        self.proj = nn.Conv2d(3, width, patch_size, stride=self.stride, padding=padding)
 
     def grid(self, image_size: Sequence[int]) -> tuple[int, int]:
         """The rows and columns of patches in an image of (height, width)."""
-        rows, columns = ((side + 2 * self.padding) // self.patch_size for side in image_size)
+        margin = 2 * self.padding - self.patch_size
+        rows, columns = ((side + margin) // self.stride + 1 for side in image_size)
         return rows, columns
 
     def forward(self, images: Tensor) -> Tensor:
         return self.proj(images).permute(0, 2, 3, 1)
 
 
-def resize_positions(table: Tensor, grid: Sequence[int]) -> Tensor:
+def resize_positions(table: Tensor, grid: Sequence[int], antialias: bool = False) -> Tensor:
     if tuple(table.shape[1:3]) == tuple(grid):
         return table
-    resized = F.interpolate(table.permute(0, 3, 1, 2).float(), tuple(grid), mode="bicubic")
+    resized = F.interpolate(
+        table.permute(0, 3, 1, 2).float(), tuple(grid), mode="bicubic", antialias=antialias
+    )
     return resized.permute(0, 2, 3, 1).to(table.dtype)
+
+
+def resize_offsets(table: Tensor, length: int) -> Tensor:
+    """Stretch a table of relative positions (offsets, C) to `length` offsets."""
+    if len(table) == length:
+        return table
+    return F.interpolate(table.T[None].float(), length, mode="linear")[0].T.to(table.dtype)
 
 
 def sine_positions(grid: Sequence[int], width: int) -> Tensor:

@@ -16,8 +16,8 @@ class KeypointMSELoss(stock.KeypointMSELoss):
         target_weights: Tensor | None = None,
         mask: Tensor | None = None,
     ) -> Tensor:
-        per_map = target_weights is not None and target_weights.shape == target.shape[:2]
-        if not per_map or mask is not None or self.skip_empty_channel:
+        masked = mask is not None or self.skip_empty_channel
+        if target_weights is None or target_weights.ndim != 2 or masked:
             return super().forward(output, target, target_weights, mask)
         errors = F.mse_loss(output, target, reduction="none").flatten(2).sum(2)
         return (errors * target_weights).sum() * (self.loss_weight / output.numel())

@@ -8,7 +8,7 @@ from mmpose.structures import PoseDataSample
 from torch import Tensor
 
 from mmvitpose.errors import InputError, suggestion
-from mmvitpose.models.backbones import ViT
+from mmvitpose.models.backbones import ExpertViT, ViT
 from mmvitpose.models.heads.base import BaseHeatmapHead, merge_mirrored
 from mmvitpose.registry import MODELS
 from mmvitpose.structures import PoseBatch, PosePredictions
@@ -21,7 +21,8 @@ Labels = PoseBatch | list[PoseDataSample]
 class PoseEstimator(TopdownPoseEstimator):
     """Top-down pose estimation on whole batches.
 
-    A stock head or pipeline works too, through mmpose's per-instance code.
+    A stock head or pipeline works too, through mmpose's per-instance code. `dataset` names the
+    decoder and expert to take from a checkpoint that has several.
     """
 
     def __init__(
@@ -32,6 +33,8 @@ class PoseEstimator(TopdownPoseEstimator):
         data_preprocessor: dict[str, Any] | None = None,
         train_cfg: dict[str, Any] | None = None,
         test_cfg: dict[str, Any] | None = None,
+        distiller: dict[str, Any] | None = None,
+        dataset: str | None = None,
     ) -> None:
         for key in (test_cfg or {}).keys() - TEST_OPTIONS:
             raise InputError(
@@ -39,25 +42,41 @@ class PoseEstimator(TopdownPoseEstimator):
             )
         preprocessor = MODELS.build(data_preprocessor or dict(type="mmvitpose.BatchPreprocessor"))
         super().__init__(backbone, neck, head, train_cfg, test_cfg, preprocessor)
-        width = self.backbone.width if type(self.backbone) is ViT and neck is None else None
-        if width and width != head.get("in_channels", width):
-            raise InputError(f"The backbone is {width} wide. Set `model.head.in_channels={width}`.")
+        check_width(self, head)
         self._stock_targets = GenerateTarget(head["decoder"]) if head.get("decoder") else dict
+        self.dataset = dataset
+        self.distiller = MODELS.build(distiller) if distiller else None
+        if self.distiller is not None:
+            self.distiller.check(self)
+
+    def init_weights(self) -> None:
+        starts_anew = not getattr(self.backbone, "is_init", True)
+        if self.dataset and starts_anew and not hasattr(self, "heads"):
+            raise InputError(
+                "`model.dataset` chooses a part of the checkpoint in `load_from`, which is not set."
+            )
+        super().init_weights()
+
+    @property
+    def has_batched_head(self) -> bool:
+        return isinstance(self.head, BaseHeatmapHead) and self.head.decoder is None
 
     def _is_batched(self, labels: Labels) -> bool:
-        ours = isinstance(self.head, BaseHeatmapHead) and self.head.decoder is None
-        return ours and isinstance(labels, PoseBatch)
+        return self.has_batched_head and isinstance(labels, PoseBatch)
 
     def check_dataset(self, metainfo: dict[str, Any]) -> None:
         """Refuse a dataset that this model cannot learn or be scored on."""
-        wanted, name = metainfo["num_keypoints"], metainfo["dataset_name"]
-        if isinstance(self.head, BaseHeatmapHead) and self.head.out_channels != wanted:
-            raise InputError(
-                f"The head predicts {self.head.out_channels} keypoints, but the dataset {name} "
-                f"has {wanted}. Set `model.head.out_channels={wanted}`."
-            )
+        for name, own in metainfo.get("datasets", {}).items():
+            if own.get("keypoint_id2name") != metainfo.get("keypoint_id2name"):
+                raise InputError(
+                    f"The dataset {name} has other keypoints than the first, so it needs its own "
+                    "decoder. Use `model.type=MultiDatasetEstimator`."
+                )
+        check_keypoint_count(self.head, metainfo, "model.head")
 
     def loss(self, inputs: Tensor, data_samples: Any) -> dict[str, Tensor]:
+        if self.distiller is not None:
+            return self.distiller.loss(self, inputs, data_samples)
         if self._is_batched(data_samples):
             features = self.extract_feat(inputs)
             return self.head.batch_loss(features, data_samples.keypoints, data_samples.visible)
@@ -76,9 +95,7 @@ class PoseEstimator(TopdownPoseEstimator):
                 data_samples = data_samples.data_samples()
             return super().predict(inputs, data_samples)
         heatmaps = self.heatmaps(inputs, data_samples.instances[0]["flip_indices"])
-        keypoints, scores = (
-            part.detach().cpu().numpy() for part in self.head.codec.decode(heatmaps)
-        )
+        keypoints, scores = self.head.locate(heatmaps)
         centres, scales = data_samples.stack("input_center"), data_samples.stack("input_scale")
         keypoints = (keypoints - 0.5) * scales[:, None] + centres[:, None]
         kept = heatmaps.detach() if self.test_cfg.get("output_heatmaps") else None
@@ -93,5 +110,23 @@ class PoseEstimator(TopdownPoseEstimator):
             plain, mirrored = map(self._forward, views)
         else:
             plain, mirrored = self._forward(torch.cat(views)).chunk(2)
-        shift = self.test_cfg.get("shift_heatmap", False)
+        shift = self.test_cfg.get("shift_heatmap", False) or not getattr(self.head, "udp", True)
         return merge_mirrored(plain, mirrored, flip_indices, shift)
+
+
+def check_width(model: PoseEstimator, head: dict[str, Any]) -> None:
+    if type(model.backbone) in (ViT, ExpertViT) and not model.with_neck:
+        width = model.backbone.width
+        if width != head.get("in_channels", width):
+            raise InputError(f"The backbone is {width} wide. Set `model.head.in_channels={width}`.")
+
+
+def check_keypoint_count(head: Any, metainfo: dict[str, Any], key: str) -> None:
+    if "num_keypoints" not in metainfo:
+        raise InputError("The dataset has no keypoints, which a pose model needs.")
+    wanted, name = metainfo["num_keypoints"], metainfo["dataset_name"]
+    if isinstance(head, BaseHeatmapHead) and head.out_channels != wanted:
+        raise InputError(
+            f"The head predicts {head.out_channels} keypoints, but the dataset {name} "
+            f"has {wanted}. Set `{key}.out_channels={wanted}`."
+        )

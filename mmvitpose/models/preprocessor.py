@@ -49,3 +49,8 @@ class BatchPreprocessor(BaseDataPreprocessor):
             if hasattr(labels, "to")
             else self.cast_data(labels),
         }
+
+    def to_pixels(self, images: Tensor) -> Tensor:
+        """Undo the normalisation: BGR values from 0 to 255, as floats."""
+        pixels = (images - self.offset) / self.gain
+        return pixels.flip(1) if self.bgr_to_rgb else pixels

@@ -1,13 +1,23 @@
+from collections.abc import Iterable
 from pathlib import Path
 
 from mmvitpose.files import atomic_write
+
+
+def headlines(names: Iterable[str]) -> list[str]:
+    """The first metric of each prefix, such as each dataset's AP."""
+    first: dict[str, str] = {}
+    for name in names:
+        first.setdefault(name.rpartition("/")[0], name)
+    return list(first.values())
 
 
 def save_curves(history: dict[str, list[dict[str, float]]], path: Path) -> None:
     """Plot the training loss and the first few validation metrics against the epoch."""
     from matplotlib.figure import Figure  # slow to import, and a test run draws no curves
 
-    metrics = list(history["val"][-1])[1:4] if history["val"] else []
+    names = list(history["val"][-1])[1:] if history["val"] else []
+    metrics = headlines(names) if len(headlines(names)) > 1 else names[:3]
     panels = [("Training loss", history["train"], ["loss"], "-")]
     if metrics:
         panels.append(("Validation", history["val"], metrics, "o-"))

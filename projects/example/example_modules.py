@@ -1,4 +1,4 @@
-"""A user's own backbone and head, each one override away from ours."""
+"""A user's own backbone, head and distiller, each one override away from ours."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -6,8 +6,7 @@ from typing import Any
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from mmvitpose.layers import Attention, Block
-from mmvitpose.models import ClassicHead, ViT
+from mmvitpose.models import ClassicHead, OutputDistiller, ViT
 from mmvitpose.registry import MODELS
 
 
@@ -26,10 +25,9 @@ class GatedFeedForward(nn.Module):
 
 @MODELS.register_module()
 class GatedViT(ViT):
-    def build_block(self, index: int, drop_path: float) -> nn.Module:
+    def build_feed_forward(self, index: int) -> nn.Module:
         hidden_width = int(self.width * self.mlp_ratio * 2 / 3)  # as many weights as before
-        feed_forward = GatedFeedForward(self.width, hidden_width)
-        return Block(self.width, Attention(self.width, self.num_heads), feed_forward, drop_path)
+        return GatedFeedForward(self.width, hidden_width)
 
 
 @MODELS.register_module()
@@ -43,3 +41,15 @@ class RefiningHead(ClassicHead):
     def forward(self, feats: Sequence[Tensor]) -> Tensor:
         heatmaps = super().forward(feats)
         return heatmaps + self.refine(heatmaps)
+
+
+@MODELS.register_module()
+class ConfidentDistiller(OutputDistiller):
+    """Follows each of the teacher's heatmaps only as far as the teacher is sure of it."""
+
+    def extra_losses(
+        self, images: Tensor, features: Sequence[Tensor], heatmaps: Tensor
+    ) -> dict[str, Tensor]:
+        taught = self.teacher.heatmaps(images, heatmaps.shape[2:])
+        confidence = taught.amax((2, 3), keepdim=True).clamp(0, 1)
+        return {"loss_teacher": self.loss_weight * (confidence * (heatmaps - taught) ** 2).mean()}

@@ -13,26 +13,17 @@ from safetensors.torch import save_file
 
 from mmvitpose import InputError, init_model
 from mmvitpose.models import ViT
-from tests.support import assert_matches
+from tests.support import assert_matches, scrambled
 
 WIDTHS = dict(hidden_size=32, num_hidden_layers=2, num_attention_heads=2)
 OURS = dict(width=32, depth=2, num_heads=2)
 OPTIONS = {"model.backbone": OURS, "model.head.in_channels": 32}
 
 
-@torch.no_grad()
-def scrambled(model):
-    """Fresh models have zero biases and unit norms, which would hide a mix-up."""
-    for name, tensor in model.state_dict().items():
-        if tensor.is_floating_point():
-            tensor.add_(
-                0.1 * (torch.rand_like if "running_var" in name else torch.randn_like)(tensor)
-            )
-    return model.eval()
-
-
-def save_vitpose(folder, simple=False, size=(256, 192), keypoints=17):
-    backbone = transformers.VitPoseBackboneConfig(**WIDTHS, image_size=size, out_indices=[2])
+def save_vitpose(folder, simple=False, size=(256, 192), keypoints=17, **experts):
+    backbone = transformers.VitPoseBackboneConfig(
+        **WIDTHS, **experts, image_size=size, out_indices=[2]
+    )
     config = transformers.VitPoseConfig(
         backbone_config=backbone, use_simple_decoder=simple, num_labels=keypoints
     )
@@ -154,3 +145,30 @@ def test_what_a_subclass_adds_to_a_block_keeps_its_own_values():
     backbone.init_weights()
     assert backbone.layers[0].attn.gain == 3
     assert torch.equal(backbone.layers[0].attn.qkv.weight, source.layers[0].attn.qkv.weight)
+
+
+@pytest.mark.parametrize("kind", ["Dinov2", "Dinov2WithRegisters"])
+def test_dinov2_gives_the_same_features_with_its_class_token_and_registers(kind):
+    config = getattr(transformers, f"{kind}Config")(**WIDTHS, image_size=56, patch_size=14)
+    theirs = scrambled(getattr(transformers, f"{kind}Model")(config))
+    theirs.save_pretrained("saved")
+    size = (42, 28)
+    options = dict(img_size=size, patch_size=14, patch_padding=0)
+    images = torch.randn(2, 3, *size)
+    features = started_from("saved", **options, layer_scale=True)(images)[0].flatten(2).mT
+    assert_matches(features, theirs(images).last_hidden_state[:, -features.shape[1] :])
+    with pytest.raises(InputError, match="layer_scale=True"):
+        started_from("saved", **options)
+    with pytest.raises(InputError, match="extra tokens of saved cannot be used with windows"):
+        started_from("saved", **options, layer_scale=True, attention=dict(window=2))
+
+
+def test_transformers_vitpose_plus_has_six_experts_and_cocos_decoder():
+    theirs, images = (
+        save_vitpose("saved", num_experts=6, part_features=8),
+        torch.randn(1, 3, 256, 192),
+    )
+    ours = init_model("vitpose_b_coco.py", "saved", cfg_options=OPTIONS)
+    assert_matches(ours(images, None), theirs(images, dataset_index=torch.tensor([0])).heatmaps)
+    with pytest.raises(InputError, match="has a decoder only for coco"):
+        init_model("vitpose_b_ap10k.py", "saved", cfg_options=OPTIONS)

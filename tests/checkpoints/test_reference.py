@@ -36,7 +36,15 @@ def test_public_checkpoint_gives_its_sources_heatmaps(name, config, tmp_path):
     assert_matches(heatmaps, case.expected()["heatmaps"])
 
 
-def test_a_file_with_experts_is_refused():
-    save_case("vitpose_plus_official_s", "plus.pth")
-    with pytest.raises(InputError, match=r"ViTPose\+\+ file with per-dataset experts"):
-        init_model("vitpose_s_coco.py", "plus.pth")
+def test_vitpose_plus_gives_both_outputs_whole_and_merged(tmp_path):
+    case = save_case("vitpose_plus_official_s", "plus.pth")
+    for index, dataset, plain in ((0, None, "coco"), (3, "ap10k", "ap10k")):
+        small = {"model.backbone.arch": "small", "model.head.in_channels": 384}
+        for model in (
+            init_model("vitpose_plus_s_multi.py", "plus.pth", dataset=dataset),
+            init_model(f"vitpose_b_{plain}.py", "plus.pth", cfg_options=small),
+        ):
+            assert_matches(model(case.inputs(), None), case.expected()[f"heatmaps_{index}"])
+            assert model.head.udp == (index == 0)
+    with pytest.raises(InputError, match=r"trained on ap10k .* other keypoints"):
+        init_model("vitpose_s_coco.py", "plus.pth", dataset="ap10k")

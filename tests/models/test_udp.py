@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
 import torch
-from mmpose.codecs import UDPHeatmap
+from mmpose.codecs import MSRAHeatmap, UDPHeatmap
 
 from mmvitpose.models import UDPCodec
+from mmvitpose.models.msra import decode_without_udp
 
 SETTINGS = [((48, 64), 2, 11), ((72, 96), 3, 17), ((24, 32), 1.5, 7), ((20, 12), 1, 3)]
 
@@ -64,3 +65,13 @@ def test_a_map_without_a_peak_decodes_as_mmpose_does_on_its_own():
     keypoints, scores = ours.decode(heatmaps[None])
     np.testing.assert_allclose(keypoints[0].numpy() * input_size, expected[0, [0, 0]], atol=1e-5)
     assert (scores <= 0).all()
+
+
+def test_decoding_without_udp_equals_mmposes():
+    heatmaps = torch.randn(30, 17, 8, 6)
+    heatmaps[:, 0] = -heatmaps[:, 0].abs()
+    keypoints, scores = decode_without_udp(heatmaps)
+    for index, maps in enumerate(heatmaps.numpy()):
+        expected, expected_scores = MSRAHeatmap((24, 32), (6, 8), sigma=2).decode(maps)
+        np.testing.assert_allclose(keypoints[index].numpy() * (23, 31), expected[0], atol=1e-4)
+        np.testing.assert_array_equal(scores[index], expected_scores[0])

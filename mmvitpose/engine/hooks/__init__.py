@@ -2,6 +2,14 @@ from mmvitpose.engine.hooks.checkpoint import CheckpointHook
 from mmvitpose.engine.hooks.logger import LoggerHook
 from mmvitpose.engine.hooks.pose_pictures import PoseVisualizationHook
 from mmvitpose.engine.hooks.progress import ProgressHook
+from mmvitpose.engine.hooks.reconstructions import ReconstructionHook
 from mmvitpose.engine.hooks.results import ResultsHook
 
-__all__ = ["CheckpointHook", "LoggerHook", "PoseVisualizationHook", "ProgressHook", "ResultsHook"]
+__all__ = [
+    "CheckpointHook",
+    "LoggerHook",
+    "PoseVisualizationHook",
+    "ProgressHook",
+    "ReconstructionHook",
+    "ResultsHook",
+]

@@ -41,7 +41,8 @@ class LoggerHook(Hook):
     def _record(self, runner: Any, names: list[str]) -> None:
         steps, self._steps = torch.stack(self._steps).cpu(), []
         means = dict(zip(names, steps.mean(0).tolist(), strict=True))
-        self._empty_batches += int((steps[:, names.index("loss")] == 0).sum())
+        labelled = names.index("loss_kpt" if "loss_kpt" in names else "loss")  # not a teacher's
+        self._empty_batches += int((steps[:, labelled] == 0).sum())
         step, length, now = runner.iter + 1, len(runner.train_dataloader), time.monotonic()
         # With several groups, mmengine's last one holds the rate before any multiplier.
         means.update(lr=runner.optim_wrapper.param_groups[-1]["lr"])

@@ -56,23 +56,30 @@ class PoseVisualizationHook(Hook):
         if mode == "train":
             return
         skeleton = getattr(runner, f"{mode}_evaluator").dataset_meta
-        if is_main_process() and len(self._tiles) < SHEET_SIZE:
-            self._collect(data_batch["inputs"], outputs, skeleton)
+        room = SHEET_SIZE
+        if each := skeleton.get("datasets"):  # they share the sheet
+            source = data_batch["data_samples"].instances[0]["source"]
+            skeleton, room = each[source], room * (list(each).index(source) + 1) // len(each)
+        if is_main_process() and len(self._tiles) < room:
+            self._collect(data_batch["inputs"], outputs, skeleton, room)
         if self.enable:
             for sample in outputs[-self._seen % self.interval :: self.interval]:
                 self._draw_on_photo(runner, sample, skeleton)
             self._seen += len(outputs)
 
-    def _collect(self, crops: Any, samples: Sequence[PoseDataSample], skeleton: dict) -> None:
+    def _collect(
+        self, crops: Any, samples: Sequence[PoseDataSample], skeleton: dict, room: int
+    ) -> None:
         """One instance from each photo, leaving out what the detector itself doubts."""
         for crop, sample in zip(crops, samples, strict=True):
             found = sample.pred_instances
-            wanted = sample.img_path not in self._tiles and len(self._tiles) < SHEET_SIZE
+            photo = sample.img_path, sample.get("source")
+            wanted = photo not in self._tiles and len(self._tiles) < room
             if wanted and (found.bbox_scores[0] >= 0.5 or not self._tiles):
                 points = (found.keypoints[0] - sample.input_center) / sample.input_scale + 0.5
                 shown = found.keypoint_scores[0] >= self.kpt_thr
                 pixels = crop.clone().permute(1, 2, 0).numpy()  # a view would keep the whole batch
-                self._tiles[sample.img_path] = partial(draw_crop, pixels, points, shown, skeleton)
+                self._tiles[photo] = partial(draw_crop, pixels, points, shown, skeleton)
 
     def _draw_on_photo(self, runner: Any, sample: PoseDataSample, skeleton: dict) -> None:
         photo, found = (
@@ -83,7 +90,7 @@ class PoseVisualizationHook(Hook):
         draw_pose(photo, found.keypoints[0], shown, skeleton, box=found.bboxes[0])
         if self.out_dir:
             name = f"{Path(sample.img_path).stem}_pose_{Path(str(sample.id)).name}.jpg"
-            save_image(photo, Path(self.out_dir, name))
+            save_image(photo, Path(self.out_dir, sample.get("source", ""), name))
         if self.show:
             runner.visualizer.show(photo[..., ::-1], wait_time=self.wait_time)
 

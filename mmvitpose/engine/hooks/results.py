@@ -12,7 +12,7 @@ from mmvitpose.checkpoints import to_plain
 from mmvitpose.console import console, say
 from mmvitpose.files import write_text
 from mmvitpose.registry import HOOKS
-from mmvitpose.visualization import save_curves
+from mmvitpose.visualization import headlines, save_curves
 
 
 @HOOKS.register_module()
@@ -29,8 +29,8 @@ class ResultsHook(Hook):
     def after_val_epoch(self, runner: Any, metrics: dict[str, Any]) -> None:
         self._save(runner, metrics, runner.val_dataloader.dataset)
         if runner._train_loop and metrics:
-            name = next(iter(metrics))
-            say(f"Epoch {runner.epoch}: {name} {metrics[name]:.3f}")
+            scores = ", ".join(f"{name} {metrics[name]:.3f}" for name in headlines(metrics))
+            say(f"Epoch {runner.epoch}: {scores}")
             if runner.epoch < runner.max_epochs:
                 save_curves(runner.train_loop.history, Path(runner.work_dir, "curves.png"))
 
@@ -50,8 +50,9 @@ class ResultsHook(Hook):
 
     def _save(self, runner: Any, metrics: dict[str, Any], dataset: Any) -> None:
         self._latest = to_plain(metrics)
-        if hasattr(dataset, "bbox_file"):
-            self._latest["boxes"] = str(dataset.bbox_file or "gt")
+        parts = dataset.named.values() if hasattr(dataset, "named") else [dataset]
+        if boxes := [str(part.bbox_file or "gt") for part in parts if hasattr(part, "bbox_file")]:
+            self._latest["boxes"] = ", ".join(dict.fromkeys(boxes))
         text = json.dumps(self._latest, indent=2)
         runner.logger.info(f"Metrics: {text}")
         write_text(Path(runner.work_dir, "metrics.json"), text + "\n")

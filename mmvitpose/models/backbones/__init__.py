@@ -1,3 +1,4 @@
+from mmvitpose.models.backbones.expert_vit import ExpertViT
 from mmvitpose.models.backbones.vit import ViT
 
-__all__ = ["ViT"]
+__all__ = ["ExpertViT", "ViT"]

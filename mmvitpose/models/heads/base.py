@@ -1,6 +1,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import torch
 from mmengine.structures import InstanceData, PixelData
 from mmpose.models import HeatmapHead
@@ -8,6 +9,8 @@ from mmpose.models.utils.tta import flip_heatmaps
 from mmpose.structures import PoseDataSample
 from torch import Tensor
 
+from mmvitpose.errors import InputError
+from mmvitpose.models.msra import decode_without_udp
 from mmvitpose.models.udp import UDPCodec, peaks
 
 
@@ -28,6 +31,16 @@ class BaseHeatmapHead(HeatmapHead):
     ) -> None:
         super().__init__(in_channels, out_channels, **layers)
         self.codec = UDPCodec(sigma, blur_kernel_size)
+        self.udp = True
+
+    def set_udp(self, udp: bool) -> None:
+        """Follow the weights: a head that was trained without UDP has its peaks elsewhere."""
+        self.udp = udp or self.decoder is not None
+
+    def locate(self, heatmaps: Tensor) -> list[np.ndarray]:
+        """Keypoints (B, K, 2), with the crop's corner pixels at 0 and 1, and scores (B, K)."""
+        found = self.codec.decode(heatmaps) if self.udp else decode_without_udp(heatmaps)
+        return [part.detach().cpu().numpy() for part in found]
 
     def heatmap_loss(self, heatmaps: Tensor, targets: Tensor, weights: Tensor) -> dict[str, Tensor]:
         """Terms from float32 maps (B, K, H, W) and weights (B, K). Those named `loss*` add up."""
@@ -39,7 +52,16 @@ class BaseHeatmapHead(HeatmapHead):
     def batch_loss(
         self, features: Sequence[Tensor], keypoints: Tensor, visible: Tensor
     ) -> dict[str, Tensor]:
-        heatmaps = self(features).float().contiguous()
+        return self.keypoint_loss(self(features).float().contiguous(), keypoints, visible)
+
+    def keypoint_loss(
+        self, heatmaps: Tensor, keypoints: Tensor, visible: Tensor
+    ) -> dict[str, Tensor]:
+        if not self.udp:
+            raise InputError(
+                "This head was trained without UDP. Fine-tune it with `load_from` before it "
+                "learns or teaches a token."
+            )
         targets, weights = self.codec.encode(keypoints, visible, heatmaps.shape[2:])
         return self.heatmap_loss(heatmaps, targets, weights)
 
@@ -58,16 +80,14 @@ class BaseHeatmapHead(HeatmapHead):
     ) -> list[InstanceData] | tuple[list[InstanceData], list[PixelData]]:
         test_cfg, first = test_cfg or {}, batch_data_samples[0]
         if test_cfg.get("flip_test"):
-            shift = test_cfg.get("shift_heatmap", False)
+            shift = test_cfg.get("shift_heatmap", False) or not self.udp
             heatmaps = merge_mirrored(self(feats[0]), self(feats[1]), first.flip_indices, shift)
         else:
             heatmaps = self(feats).float()
         if self.decoder is not None:
             instances = self.decode(heatmaps)
         else:
-            keypoints, scores = (
-                part.detach().cpu().numpy() for part in self.codec.decode(heatmaps)
-            )
+            keypoints, scores = self.locate(heatmaps)
             instances = [
                 InstanceData(keypoints=points[None] * first.input_size, keypoint_scores=score[None])
                 for points, score in zip(keypoints, scores, strict=True)

@@ -1,0 +1,3 @@
+_base_ = "vitpose_b_stride8_coco.py"
+
+model = dict(backbone=dict(attention=dict(window=(16, 12), shift=True, pool=True)))

@@ -1,0 +1,3 @@
+_base_ = "mmvitpose::vitpose_b_coco.py"
+
+model = dict(backbone=dict(frozen="ffn"))

@@ -1,0 +1,66 @@
+"""Drawn figures in the folders and formats of the public datasets."""
+
+import json
+import shutil
+
+import numpy as np
+from scipy.io import savemat
+
+from tests.support import VAL_FILE
+
+AIC_FOLDERS = [
+    "ai_challenger_keypoint_train_20170902/keypoint_train_images_20170902",
+    "ai_challenger_keypoint_validation_20170911/keypoint_validation_images_20170911",
+]
+
+
+def write_all(coco, root):
+    def lay_out(name, folders, files, change):
+        for folder in folders:
+            shutil.copytree(coco / "val2017", root / name / folder, dirs_exist_ok=True)
+        labels = json.loads((coco / VAL_FILE).read_text())
+        changed = [change(label) for label in labels["annotations"]]
+        content = changed if name == "mpii" else labels | dict(annotations=changed)
+        (root / name / "annotations").mkdir(exist_ok=True)
+        for file in files:
+            (root / name / f"annotations/{file}.json").write_text(json.dumps(content))
+        return len(changed)
+
+    two, three = ("train", "val"), ("train", "val", "test")
+    shutil.copytree(coco, root / "coco")
+    shutil.copytree(coco / "val2017", root / "images")
+    lay_out("coco", [], ["coco_wholebody_val_v1.0"], _whole_body)
+    train = json.loads((coco / VAL_FILE.replace("val", "train")).read_text())
+    train["annotations"] = list(map(_whole_body, train["annotations"]))
+    (root / "coco/annotations/coco_wholebody_train_v1.0.json").write_text(json.dumps(train))
+    lay_out("aic", AIC_FOLDERS, [f"aic_{split}" for split in two], _fourteen)
+    lay_out("ap10k", ["data"], [f"ap10k-{split}-split1" for split in three], _animal)
+    lay_out("ap36k", ["."], [f"{split}_annotations_1" for split in three], _animal)
+    lay_out("ochuman", ["images"], ["ochuman_coco_format_test_range_0.00_1.00"], dict)
+    count = lay_out("mpii", ["images"], [f"mpii_{split}" for split in two], _mpii)
+    heads = np.tile([[[0.0], [0.0]], [[200.0], [200.0]]], count)
+    savemat(root / "mpii/annotations/mpii_gt_val.mat", {"headboxes_src": heads})
+
+
+def _whole_body(label):
+    parts = dict(foot_kpts=6, face_kpts=68, lefthand_kpts=21, righthand_kpts=21)
+    return label | {part: label["keypoints"][:3] * count for part, count in parts.items()}
+
+
+def _fourteen(label):
+    return label | dict(keypoints=label["keypoints"][9:])
+
+
+def _animal(label):
+    return label | dict(category_id=label["id"] % 3 + 1)
+
+
+def _mpii(label):
+    x, y, width, height = label["bbox"]
+    return dict(
+        image=f"{label['image_id']:06}.jpg",
+        center=[x + width / 2, y + height / 2],
+        scale=height / 200,
+        joints=np.reshape(label["keypoints"], (17, 3))[:16, :2].tolist(),
+        joints_vis=[1] * 16,
+    )

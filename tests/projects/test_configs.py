@@ -1,0 +1,72 @@
+"""Every config builds as it stands and, made small, takes a training step."""
+
+import pytest
+import torch
+
+from mmvitpose.checkpoints import read_checkpoint
+from mmvitpose.config import read_config, resolve_config
+from mmvitpose.config.multi_dataset import is_multi
+from mmvitpose.registry import MODELS
+from tests.support import ROOT, run
+
+CONFIGS = sorted([*ROOT.glob("configs/*.py"), *ROOT.glob("projects/vitpose/*/*.py")])
+UNTRAINED = ("vitpose_b_ochuman", "vitpose_demo")  # one only tests; the other has its own test
+
+
+def parameters(path):
+    with torch.device("meta"):
+        model = MODELS.build(dict(resolve_config(read_config(path)).model, _scope_="mmvitpose"))
+    return sum(weight.numel() for weight in model.parameters())
+
+
+def test_parameter_counts():
+    assert parameters("vitpose_plus_s_multi.py") == 46_306_646 - 384  # the unused position slot
+    for path in ROOT.glob("projects/vitpose/attention/*.py"):  # windows add none
+        assert parameters(path) == parameters(path.with_name("vitpose_b_stride8_coco.py"))
+
+
+def made_small(config, trained, token):
+    model, backbone = config.model, config.model.backbone
+    options = {"load_from": None, "model.backbone.init_cfg": None, "precision": "fp32"}
+    if backbone.type == "ResNet":
+        options |= {"model.backbone.depth": 18, "model.head.in_channels": 512}
+    elif model.type == "KnowledgeTokenLearner":
+        teacher = read_config(trained[0]).model
+        sizes = dict(teacher.backbone, patch_size=16, patch_padding=2, layer_scale=False)
+        options = {"model.checkpoint": trained[1]}
+        options |= {f"model.backbone.{key}": value for key, value in sizes.items()}
+        options |= {f"model.head.{key}": value for key, value in teacher.head.items()}
+    else:
+        options |= {"model.backbone.width": 48, "model.backbone.depth": 2}
+        options |= {"model.backbone.num_heads": 2}
+        options |= {"model.head.in_channels": 48} if "head" in model else {"model.decoder.depth": 1}
+    if "expert_width" in backbone:
+        options["model.backbone.expert_width"] = 12
+    if distiller := model.get("distiller"):
+        options["model.backbone.img_size"] = (96, 64)
+        if "teacher" in distiller:
+            options["model.distiller.teacher.config"] = None
+            options["model.distiller.teacher.checkpoint"] = trained[1]
+        if "token" in distiller:
+            options["model.distiller.token"] = token[1]
+    dataset = config.train_dataloader.dataset
+    parts = (
+        [f".datasets.{name}" for name, part in dataset.datasets.items() if part]
+        if is_multi(dataset)
+        else [""]
+    )
+    options |= {f"train_dataloader.dataset{part}.indices": 2 for part in parts}
+    return [f"{key}={value}" for key, value in options.items()]
+
+
+@pytest.mark.parametrize(
+    "path", [path for path in CONFIGS if path.stem not in UNTRAINED], ids=lambda path: path.stem
+)
+def test_it_builds_and_takes_a_step(path, all_datasets, trained, token, tmp_path):
+    assert parameters(path) > 10**6
+    (tmp_path / "data").symlink_to(all_datasets)
+    options = made_small(read_config(path), trained, token)
+    run("train", path, "--epochs 1 --no-validate --work-dir run --cfg-options", *options)
+    content = read_checkpoint("run").content
+    assert content["history"]["train"][0]["loss"] > 0
+    assert any(state["exp_avg"].any() for state in content["optimizer"]["state"].values())
