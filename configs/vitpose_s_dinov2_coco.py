@@ -14,6 +14,7 @@ model = dict(
     ),
     head=dict(in_channels=384),
 )
+# The encoder loses what it knows at size T's rate. The head keeps that of size T.
 optim_wrapper = dict(
-    optimizer=dict(lr=2e-4), paramwise_cfg=dict(custom_keys=dict(head=dict(lr_mult=10)))
+    optimizer=dict(lr=2e-5), paramwise_cfg=dict(custom_keys=dict(head=dict(lr_mult=100)))
 )
