@@ -21,7 +21,7 @@ def members(dataset: Mapping[str, Any]) -> dict[str, ConfigDict]:
     return {
         name: ConfigDict(copy.deepcopy({**shared, **own}))
         for name, own in dataset["datasets"].items()
-        if own is not None and name != "_scope_"
+        if own is not None
     }
 
 

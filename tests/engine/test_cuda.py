@@ -1,9 +1,10 @@
 import pytest
 import torch
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from mmvitpose.layers import Attention, Block, FeedForward
-from mmvitpose.models import UDPCodec
-from tests.support import metrics, run
+from mmvitpose.models import ExpertViT, UDPCodec
+from tests.support import metrics, run, scrambled
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
 
@@ -31,3 +32,16 @@ def test_every_parameter_gets_a_gradient_when_all_samples_are_dropped():
     with torch.autocast("cuda"):
         block(torch.randn(1, 16, 64, device="cuda")).sum().backward()
     assert all(weight.grad is not None for weight in block.parameters())
+
+
+@pytest.mark.parametrize("window", [None, (4, 3)])
+def test_windows_experts_and_relative_positions_equal_the_cpus_on_fused_kernels(window):
+    attention = dict(window=window, shift=bool(window), pool=bool(window), relative=True)
+    backbone = scrambled(ExpertViT("abc", width=64, depth=2, num_heads=2, attention=attention))
+    images, experts, results = torch.randn(4, 3, 80, 112), torch.tensor([2, 0, 0, 2]), []
+    with sdpa_kernel([SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION]):
+        for device in ("cpu", "cuda"):
+            (features,) = backbone.to(device)(images.to(device), expert=experts)
+            gradients = torch.autograd.grad(features.sin().mean(), backbone.layers.parameters())
+            results.append([value.cpu() for value in (features, *gradients)])
+    torch.testing.assert_close(*results, rtol=1e-2, atol=1e-2)

@@ -10,8 +10,9 @@ from torch import nn
 from mmvitpose import init_model
 from mmvitpose.engine.compilation import compile_blocks
 from mmvitpose.engine.inference import inference_copy
+from mmvitpose.engine.memory import checkpoint_activations
 from mmvitpose.engine.precision import Precision
-from mmvitpose.models import KeypointMSELoss
+from mmvitpose.models import ExpertViT, KeypointMSELoss
 from mmvitpose.structures import PoseBatch
 from tests.support import assert_matches, execute, metrics
 
@@ -40,6 +41,21 @@ def test_compiled_blocks_give_the_same_gradients_from_a_few_graphs(tiny):
         results.append(torch.autograd.grad(features.pow(3).sum(), backbone.parameters()))
     torch.testing.assert_close(*results)
     assert 2 < len(graphs) < 8  # for 24 branches, at several batch sizes
+
+
+def test_windows_and_experts_compile_and_recompute_to_the_same_gradients():
+    attention = dict(window=(2, 2), shift=True, pool=True, relative=True)
+    backbone = ExpertViT(
+        "ab", width=16, depth=2, num_heads=2, attention=attention, drop_path_rate=0.3
+    )
+    results = []
+    for sped_up in (False, True):
+        compile_blocks(backbone, sped_up and dict(backend="eager"))
+        checkpoint_activations(backbone, sped_up)
+        torch.manual_seed(0)
+        (features,) = backbone(torch.randn(6, 3, 48, 48), expert=torch.arange(6) % 2)
+        results.append(torch.autograd.grad(features.pow(3).sum(), backbone.parameters()))
+    torch.testing.assert_close(*results)
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="hides the CPU's compiler only")

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 import torch
@@ -9,6 +11,7 @@ from mmvitpose.models import Distiller, Teacher, UDPCodec
 from mmvitpose.registry import MODELS
 from mmvitpose.structures import PoseBatch
 from tests.support import (
+    ROOT,
     assert_matches,
     assert_same_weights,
     distiller_options,
@@ -155,3 +158,24 @@ def test_bad_combinations_are_refused_before_training(tiny, trained, token, opti
     options = distiller_options("OutputTokenDistiller", trained[1], token[1])
     option = option.format(teacher=trained[1], token=token[1])
     assert message in refusal("train", tiny, "--cfg-options", SAME_SHAPE, *options, option)
+
+
+def test_the_example_distiller_trains(trained):
+    options = [f"model.distiller.teacher.checkpoint={trained[1]}", "model.backbone.img_size=96,64"]
+    options += ["train_dataloader.dataset.num_images=4"]
+    config = ROOT / "projects/example/distill_example.py"
+    run("train", config, "--epochs 1 --no-validate --work-dir run --cfg-options", *options)
+    assert read_checkpoint("run").content["history"]["train"][0]["loss_teacher"] > 0
+
+
+def test_a_student_with_a_token_trains_in_bf16_with_weight_averaging(tiny, trained, token):
+    config = write_config(Path(), "custom_hooks = [dict(type='EMAHook')]", base=tiny)
+    options = distiller_options("OutputTokenDistiller", trained[1], token[1])
+    run(
+        "train",
+        config,
+        "--epochs 1 --precision bf16 --work-dir run --cfg-options",
+        SAME_SHAPE,
+        *options,
+    )
+    assert init_model(None, "run").backbone.extra_tokens.shape == (1, 1, 32)

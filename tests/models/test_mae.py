@@ -105,7 +105,7 @@ def test_a_folder_continues_public_weights_resumes_and_starts_a_pose_run(on_a_fo
 
     pose = write_config(
         Path(),
-        "model = dict(backbone=dict(init_cfg=dict(_delete_=True, type='Pretrained', checkpoint='mae')))",
+        "_base_.model.backbone.init_cfg = dict(type='Pretrained', checkpoint='mae')",
         base=tiny,
     )
     run("train", pose, "--epochs 1 --work-dir pose --cfg-options optim_wrapper.optimizer.lr=0")

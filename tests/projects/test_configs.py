@@ -40,6 +40,9 @@ def made_small(config, trained, token):
         options |= {"model.backbone.width": 48, "model.backbone.depth": 2}
         options |= {"model.backbone.num_heads": 2}
         options |= {"model.head.in_channels": 48} if "head" in model else {"model.decoder.depth": 1}
+    if model.get("head", {}).get("type") == "ClassicHead" and model.type != "KnowledgeTokenLearner":
+        count = len(model.head.get("deconv_out_channels", (256, 256)))
+        options["model.head.deconv_out_channels"] = [8] * count
     if "expert_width" in backbone:
         options["model.backbone.expert_width"] = 12
     if distiller := model.get("distiller"):

@@ -15,7 +15,7 @@ class OutputDistiller(Distiller):
 
     def __init__(self, teacher: dict[str, Any], loss_weight: float = 1.0, **options: Any) -> None:
         super().__init__(**options)
-        self.teacher = Teacher(**{key: teacher[key] for key in teacher.keys() - {"_scope_"}})
+        self.teacher = Teacher(**teacher)
         self.loss_weight = loss_weight
 
     def extra_losses(
