@@ -5,7 +5,8 @@ from typing import Any
 
 import torch
 import torch.nn.functional as F
-from torch import Tensor, nn
+from mmengine.model import ModuleDict
+from torch import Tensor
 
 from mmvitpose.errors import InputError, check_choice
 from mmvitpose.models.backbones import ExpertViT
@@ -48,7 +49,8 @@ class MultiDatasetEstimator(PoseEstimator):
         super().__init__(backbone, configs[first], dataset=dataset or first, **options)
         check_choice("The dataset", self.dataset, configs)
 
-        self.heads = nn.ModuleDict({first: self._modules.pop("head")})  # type: ignore[dict-item]
+        # Unlike PyTorch's, mmengine's container passes `init_weights` on.
+        self.heads = ModuleDict({first: self._modules.pop("head")})
         self.heads.update({name: MODELS.build(configs[name]) for name in others})
         for name, built in self.heads.items():
             check_width(self, configs[name])

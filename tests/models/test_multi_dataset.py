@@ -118,6 +118,14 @@ def test_datasets_are_matched_by_name_when_some_are_removed_or_added(plus):
     assert_matches(model(images, None), init_model(*plus, dataset="mpii")(images, None))
 
 
+def test_every_decoder_gets_its_initial_values(plus):
+    model = init_model(plus[0])
+    model.init_weights()
+    for head in model.heads.values():
+        assert head.deconv_layers[0].weight.std().item() == pytest.approx(0.001, rel=0.1)
+        assert not head.final_layer.bias.any()
+
+
 def test_resuming_is_exact(plus):
     run("train", plus[0], "--epochs 2 --work-dir rest --resume", plus[1] / "epoch_1.pth")
     assert_same_weights(plus[1], "rest")
