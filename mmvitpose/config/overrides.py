@@ -16,7 +16,7 @@ _FILE_KEYS = ("ann_file", "bbox_file", "headbox_file")
 def move_data(config: Config, data_root: str) -> None:
     """Point every dataset at `data_root`, along with each file that lay under its old root.
 
-    Where the parts of a `MultiDataset` have different roots, it is their common folder that moves.
+    The parts of a `MultiDataset` keep their places in their common folder, and that moves.
     """
     data_root = str(Path(data_root).expanduser())
     if not any("data_root" in entry for _, entry in nested_dicts(config)):

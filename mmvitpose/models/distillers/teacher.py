@@ -87,16 +87,11 @@ class Teacher:
         heatmaps = (heatmaps[-1] if isinstance(heatmaps, list) else heatmaps).float()  # of stages
         if self._is_udp and heatmaps.shape[2:] == tuple(size):
             return heatmaps
-        # Without UDP, the crop ends a fraction of a pixel beyond the map's last.
-        axes = [
-            torch.linspace(
-                0, own - (1 if self._is_udp else own / side), wanted, device=images.device
-            )
-            * 2
-            / (own - 1)
-            - 1
-            for own, wanted, side in zip(heatmaps.shape[2:], size, self._size, strict=True)
-        ]
+        axes = []
+        for own, wanted, side in zip(heatmaps.shape[2:], size, self._size, strict=True):
+            # Without UDP, the crop's last pixel lies a fraction beyond the map's.
+            last = own - 1 if self._is_udp else (side - 1) * own / side
+            axes.append(torch.linspace(-1, 2 * last / (own - 1) - 1, wanted, device=images.device))
         grid = torch.stack(torch.meshgrid(*axes[::-1], indexing="xy"), -1)
         grid = grid.expand(len(images), -1, -1, -1)
         return F.grid_sample(heatmaps, grid, padding_mode="border", align_corners=True)
