@@ -16,7 +16,7 @@ from mmvitpose.checkpoints.layouts import (
     under,
     without,
 )
-from mmvitpose.checkpoints.reading import Checkpoint, read_checkpoint
+from mmvitpose.checkpoints.reading import Checkpoint, read_with_advice
 from mmvitpose.console import say
 from mmvitpose.errors import InputError, first_few
 
@@ -73,11 +73,8 @@ def start_backbone(
     """Carry out a ViT's `init_cfg`, from a classifier, an MAE or the encoder of a pose model."""
     if type != "Pretrained" or prefix not in (None, "backbone", "backbone."):
         raise InputError("A ViT's `init_cfg` is None or dict(type='Pretrained', checkpoint=...).")
-    try:
-        source = read_checkpoint(checkpoint)
-    except InputError as error:
-        advice = if_missing or "It is the backbone's start, `model.backbone.init_cfg.checkpoint`."
-        raise InputError(f"{error} {advice}") from error
+    advice = if_missing or "It is the backbone's start, `model.backbone.init_cfg.checkpoint`."
+    source = read_with_advice(checkpoint, advice)
     source.weights = under("backbone.", source.weights)
     wanted = backbone.state_dict(prefix="backbone.")
     if expert_names(wanted):

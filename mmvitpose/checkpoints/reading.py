@@ -63,6 +63,14 @@ def read_checkpoint(source: str | Path) -> Checkpoint:
         raise InputError(f"The checkpoint {source} is incomplete: it lacks {error}.") from error
 
 
+def read_with_advice(source: str | Path, advice: str) -> Checkpoint:
+    """For a file that a config names. `advice` ends any error, to say which setting that is."""
+    try:
+        return read_checkpoint(source)
+    except InputError as error:
+        raise InputError(f"{error} {advice}") from error
+
+
 def _why_unreadable(source: str | Path, error: Exception) -> str:
     if isinstance(error, PermissionError):
         return f"Cannot read the checkpoint {source}: {error.strerror}."

@@ -15,7 +15,7 @@ from mmvitpose.layers import (
     init_linear_layers,
     sine_positions,
 )
-from mmvitpose.models.backbones import ViT
+from mmvitpose.models.backbones.vit import ViT, require_plain_vit
 from mmvitpose.registry import MODELS
 
 
@@ -75,9 +75,7 @@ class MaskedAutoencoder(BaseModel):
     ) -> None:
         super().__init__(data_preprocessor or dict(type="mmvitpose.BatchPreprocessor"))
         self.backbone = MODELS.build(backbone)
-        if not isinstance(self.backbone, ViT):
-            raise InputError(f"MAE needs our ViT, not {type(self.backbone).__name__}.")
-        self.backbone.require_loose_tokens("MAE")
+        require_plain_vit(self.backbone, "MAE")
         embedding = self.backbone.patch_embed
         if embedding.padding or embedding.stride != embedding.patch_size:
             raise InputError(

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from mmvitpose.errors import InputError, check_choice
 from mmvitpose.models.backbones import ExpertViT
-from mmvitpose.models.heads import BaseHeatmapHead
+from mmvitpose.models.heads.base import is_batched
 from mmvitpose.models.pose_estimator import PoseEstimator, check_keypoint_count, check_width
 from mmvitpose.registry import MODELS
 from mmvitpose.structures import PoseBatch
@@ -54,7 +54,7 @@ class MultiDatasetEstimator(PoseEstimator):
         self.heads.update({name: MODELS.build(configs[name]) for name in others})
         for name, built in self.heads.items():
             check_width(self, configs[name])
-            if not isinstance(built, BaseHeatmapHead) or built.decoder is not None:
+            if not is_batched(built):
                 raise InputError(f"The head for {name} must be one of ours, without a `decoder`.")
 
     @property

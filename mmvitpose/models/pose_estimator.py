@@ -9,7 +9,7 @@ from torch import Tensor
 
 from mmvitpose.errors import InputError, suggestion
 from mmvitpose.models.backbones import ExpertViT, ViT
-from mmvitpose.models.heads.base import BaseHeatmapHead, merge_mirrored
+from mmvitpose.models.heads.base import BaseHeatmapHead, is_batched, merge_mirrored
 from mmvitpose.registry import MODELS
 from mmvitpose.structures import PoseBatch, PosePredictions
 
@@ -59,7 +59,7 @@ class PoseEstimator(TopdownPoseEstimator):
 
     @property
     def has_batched_head(self) -> bool:
-        return isinstance(self.head, BaseHeatmapHead) and self.head.decoder is None
+        return is_batched(self.head)
 
     def _is_batched(self, labels: Labels) -> bool:
         return self.has_batched_head and isinstance(labels, PoseBatch)

@@ -223,3 +223,10 @@ class ViT(BaseModule):
             encoded = self.encode(self.with_extra_tokens(patches.flatten(1, 2), tokens), **inputs)
             encoded = encoded[:, : rows * columns].unflatten(1, (rows, columns))
         return (self.norm(encoded).permute(0, 3, 1, 2),)
+
+
+def require_plain_vit(backbone: nn.Module, what: str) -> None:
+    """Refuse `what`, which adds or removes tokens, for any backbone that cannot take that."""
+    if not isinstance(backbone, ViT):
+        raise InputError(f"{what} needs our ViT, not {type(backbone).__name__}.")
+    backbone.require_loose_tokens(what)

@@ -9,7 +9,7 @@ from torch import Tensor
 from mmvitpose.checkpoints.checks import check_keypoints
 from mmvitpose.config.tree import crop_size
 from mmvitpose.errors import InputError
-from mmvitpose.models.heads import BaseHeatmapHead
+from mmvitpose.models.heads.base import is_batched
 
 _MAX_STRETCH = 0.03
 
@@ -47,7 +47,7 @@ class Teacher:
         )
         head: Any = getattr(model, "head", None)
         codec = getattr(head, "decoder", None)
-        ours = isinstance(head, BaseHeatmapHead) and codec is None
+        ours = is_batched(head)
         udp = isinstance(codec, UDPHeatmap) and codec.heatmap_type == "gaussian"
         if not (ours or udp or isinstance(codec, MSRAHeatmap)) or not hasattr(head, "out_channels"):
             raise InputError(

@@ -7,21 +7,16 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from mmvitpose.checkpoints import load_weights, read_checkpoint
+from mmvitpose.checkpoints import load_weights
 from mmvitpose.checkpoints.checks import check_keypoints
+from mmvitpose.checkpoints.reading import read_with_advice
 from mmvitpose.console import say
 from mmvitpose.errors import InputError
-from mmvitpose.models.backbones import ViT
+from mmvitpose.models.backbones.vit import require_plain_vit
 from mmvitpose.models.distillers.base import Distiller
 from mmvitpose.models.distillers.output import OutputDistiller
 from mmvitpose.models.pose_estimator import PoseEstimator
 from mmvitpose.registry import MODELS
-
-
-def _check_takes_token(backbone: nn.Module) -> None:
-    if not isinstance(backbone, ViT):
-        raise InputError(f"A knowledge token needs our ViT, not {type(backbone).__name__}.")
-    backbone.require_loose_tokens("A knowledge token")
 
 
 @MODELS.register_module()
@@ -33,7 +28,7 @@ class KnowledgeTokenLearner(PoseEstimator):
 
     def __init__(self, checkpoint: str, **teacher: Any) -> None:
         super().__init__(**teacher)
-        _check_takes_token(self.backbone)
+        require_plain_vit(self.backbone, "A knowledge token")
         self.checkpoint = checkpoint
         self.requires_grad_(False).eval()
         self.knowledge_token = nn.Parameter(0.02 * torch.randn(1, 1, self.backbone.width))
@@ -47,10 +42,9 @@ class KnowledgeTokenLearner(PoseEstimator):
     def init_weights(self) -> None:
         if self._has_teacher:
             return
-        try:
-            weights = read_checkpoint(self.checkpoint)
-        except InputError as error:
-            raise InputError(f"{error} It is the trained teacher, `model.checkpoint`.") from error
+        weights = read_with_advice(
+            self.checkpoint, "It is the trained teacher, `model.checkpoint`."
+        )
         teacher = nn.ModuleDict(dict(self.named_children()))
         teacher.dataset = self.dataset  # type: ignore[assignment]
         load_weights(teacher, weights, self._dataset_meta)
@@ -87,14 +81,11 @@ class TokenDistiller(Distiller):
 
     def check(self, student: Any) -> None:
         super().check(student)
-        _check_takes_token(student.backbone)
+        require_plain_vit(student.backbone, "A knowledge token")
 
     def prepare(self, student: Any, dataset_meta: dict[str, Any]) -> None:
         advice = "`model.distiller.token` is the result of a run like knowledge_token_l_coco.py."
-        try:
-            source = read_checkpoint(self.token)
-        except InputError as error:
-            raise InputError(f"{error} {advice}") from error
+        source = read_with_advice(self.token, advice)
         if "knowledge_token" not in source.weights:
             raise InputError(f"{self.token} holds no knowledge token. {advice}")
         check_keypoints(f"The token {self.token}", source.dataset_meta, dataset_meta, advice)

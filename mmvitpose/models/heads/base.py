@@ -97,6 +97,11 @@ class BaseHeatmapHead(HeatmapHead):
         return instances
 
 
+def is_batched(head: Any) -> bool:
+    """Whether a head is one of ours and uses our codec, not one of mmpose's."""
+    return isinstance(head, BaseHeatmapHead) and head.decoder is None
+
+
 def merge_mirrored(
     heatmaps: Tensor, mirrored: Tensor, flip_indices: Sequence[int], shift: bool
 ) -> Tensor:
