@@ -1,29 +1,54 @@
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from mmvitpose.layers.attention_dropout import attend_in_chunks
+from mmvitpose.layers.attention_matrix import AttentionMatrix, FullMatrix
+
 
 class Attention(nn.Module):
-    """Multi-head self-attention over tokens (B, N, C), or a grid of them (B, rows, columns, C)."""
+    """Multi-head self-attention over tokens (B, N, C), or a grid of them (B, rows, columns, C).
 
-    def __init__(self, width: int, num_heads: int) -> None:
+    `dropout` acts on the attention weights.
+    """
+
+    def __init__(self, width: int, num_heads: int, dropout: float = 0.0) -> None:
         super().__init__()
         if width % num_heads:
             raise ValueError(f"a width of {width} does not divide into {num_heads} heads")
+        if not 0 <= dropout < 1:
+            raise ValueError(f"a dropout rate must be in [0, 1), not {dropout}")
         self.num_heads = num_heads
+        self.dropout_rate = dropout
         self.qkv = nn.Linear(width, 3 * width)
         self.proj = nn.Linear(width, width)
 
-    def project(self, tokens: Tensor) -> list[Tensor]:
-        """The queries, keys and values (B, heads, N, C / heads) of tokens (B, N, C)."""
-        parts = self.qkv(tokens).unflatten(-1, (3, self.num_heads, -1)).unbind(2)
+    def project(self, tokens: Tensor, positions: Tensor | None = None) -> list[Tensor]:
+        """The queries, keys and values (B, heads, N, C / heads) of tokens (B, N, C).
+
+        `positions` (1, N, C) are added to the tokens for the queries and keys only.
+        """
+        joined = self.qkv(tokens)
+        if positions is not None:  # the layer is linear, so they are projected once for the batch
+            width = tokens.shape[-1]
+            joined = joined + F.pad(F.linear(positions, self.qkv.weight[: 2 * width]), (0, width))
+        parts = joined.unflatten(-1, (3, self.num_heads, -1)).unbind(2)
         return [part.transpose(1, 2) for part in parts]
 
     def attend(
         self, query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None = None
     ) -> Tensor:
         """Mix the values. `mask` is True where a query may see a key."""
-        return F.scaled_dot_product_attention(query, key, value, mask)
+        dropout = self.dropout_rate if self.training else 0.0
+        if dropout and query.is_cpu and mask is None:
+            return attend_in_chunks(query, key, value, dropout)
+        return F.scaled_dot_product_attention(query, key, value, mask, dropout)
 
-    def forward(self, tokens: Tensor) -> Tensor:
-        mixed = self.attend(*self.project(tokens.flatten(1, -2)))
+    def forward(self, tokens: Tensor, **inputs: Tensor | None) -> Tensor:
+        """`inputs` go to `project`."""
+        mixed = self.attend(*self.project(tokens.flatten(1, -2), **inputs))
         return self.proj(mixed.transpose(1, 2).flatten(2)).view(tokens.shape)
+
+    def matrix(self, tokens: Tensor, **inputs: Tensor | None) -> AttentionMatrix:
+        """The weights with which `forward`, in eval mode, mixes the tokens of the first sample."""
+        query, key, _ = self.project(tokens[:1].flatten(1, -2), **inputs)
+        return FullMatrix(query[0], key[0])

@@ -3,6 +3,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from mmvitpose.layers.dropout import drop
+
 
 class Block(nn.Module):
     """A pre-norm transformer block over tokens (B, ..., C), made of the two layers it is given.
@@ -58,6 +60,35 @@ class Block(nn.Module):
         """`inputs` go to the feed-forward layer. A tensor among them has a row for each sample."""
         tokens = self.residual(tokens, self.norm1, self.attn, self.scale1)
         return self.residual(tokens, self.norm2, self.mlp, self.scale2, **inputs)
+
+
+class PostNormBlock(nn.Module):
+    """The original transformer's block: each layer's output is added first, and then normalised."""
+
+    def __init__(
+        self, width: int, attention: nn.Module, feed_forward: nn.Module, dropout: float = 0.0
+    ) -> None:
+        super().__init__()
+        self.attn = attention
+        self.norm1 = nn.LayerNorm(width)
+        self.mlp = feed_forward
+        self.norm2 = nn.LayerNorm(width)
+        self.dropout_rate = dropout
+
+    @staticmethod
+    def branch(
+        tokens: Tensor, norm: nn.Module, layer: nn.Module, dropout: float, **inputs: Any
+    ) -> Tensor:
+        return norm(tokens + drop(layer(tokens, **inputs), dropout))
+
+    def forward(self, tokens: Tensor, **inputs: Any) -> Tensor:
+        """`inputs` go to the attention."""
+        dropout = self.dropout_rate if self.training else 0.0
+        tokens = self.branch(tokens, self.norm1, self.attn, dropout, **inputs)
+        return self.branch(tokens, self.norm2, self.mlp, dropout)
+
+
+AnyBlock = Block | PostNormBlock
 
 
 def init_linear_layers(model: nn.Module) -> None:

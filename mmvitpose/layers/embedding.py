@@ -1,10 +1,18 @@
 """Patches and their positions. Both are laid out as grids: (B, rows, columns, C)."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
+
+
+class Cells(NamedTuple):
+    """Where a grid of tokens lies on its image: token i covers from `origin + i * stride`."""
+
+    stride: int
+    origin: float = 0.0
 
 
 class PatchEmbedding(nn.Module):
@@ -26,6 +34,10 @@ class PatchEmbedding(nn.Module):
         margin = 2 * self.padding - self.patch_size
         rows, columns = ((side + margin) // self.stride + 1 for side in image_size)
         return rows, columns
+
+    def cells(self) -> Cells:
+        """Overlapping patches count as the squares around their centres."""
+        return Cells(self.stride, (self.patch_size - self.stride) / 2 - self.padding)
 
     def forward(self, images: Tensor) -> Tensor:
         return self.proj(images).permute(0, 2, 3, 1)
@@ -53,3 +65,14 @@ def sine_positions(grid: Sequence[int], width: int) -> Tensor:
     rows, columns = torch.meshgrid(*map(torch.arange, grid), indexing="ij")
     angles = [axis[..., None] * frequencies for axis in (columns, rows)]
     return torch.cat([wave(angle) for angle in angles for wave in (torch.sin, torch.cos)], -1)[None]
+
+
+def normalised_sine_positions(
+    grid: Sequence[int], width: int, device: torch.device | None = None
+) -> Tensor:
+    """DETR's table, on which each axis spans one turn: the row's code, then the column's."""
+    frequencies = 10000 ** -(torch.arange(width // 4, device=device) / (width // 4))
+    turns = [torch.arange(1, side + 1, device=device) / (side + 1e-6) for side in grid]
+    rows, columns = (2 * torch.pi * turn[:, None] * frequencies for turn in turns)
+    codes = [torch.stack([angle.sin(), angle.cos()], -1).flatten(1) for angle in (rows, columns)]
+    return torch.cat(torch.broadcast_tensors(codes[0][:, None], codes[1]), -1)[None]

@@ -1,18 +1,31 @@
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from mmvitpose.layers.dropout import drop
+
 
 class FeedForward(nn.Module):
-    def __init__(self, width: int, hidden_width: int) -> None:
+    """`dropout` acts on the hidden layer."""
+
+    def __init__(
+        self,
+        width: int,
+        hidden_width: int,
+        activation: Callable[[Tensor], Tensor] = F.gelu,
+        dropout: float = 0.0,
+    ) -> None:
         super().__init__()
         self.fc1 = nn.Linear(width, hidden_width)
         self.fc2 = nn.Linear(hidden_width, width)
+        self.activation = activation
+        self.dropout_rate = dropout
 
     def forward(self, tokens: Tensor) -> Tensor:
-        return self.fc2(F.gelu(self.fc1(tokens)))
+        hidden = self.activation(self.fc1(tokens))
+        return self.fc2(drop(hidden, self.dropout_rate) if self.training else hidden)
 
 
 class ExpertFeedForward(nn.Module):

@@ -7,8 +7,9 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from mmvitpose.layers.attention import Attention
+from mmvitpose.layers.attention_matrix import AttentionMatrix, WindowMatrix
 from mmvitpose.layers.embedding import resize_offsets
-from mmvitpose.layers.windows import Pair, deal_windows
+from mmvitpose.layers.windows import Pair, Windows, deal_windows
 
 
 class RelativePositions(nn.Module):
@@ -77,18 +78,23 @@ class WindowAttention(Attention):
         self.pool = pool
         self.relative = RelativePositions(relative, width // num_heads) if relative else None
 
-    def forward(self, tokens: Tensor) -> Tensor:
+    def _windows(self, tokens: Tensor, shift: bool) -> Windows:
+        grid = tokens.shape[1], tokens.shape[2]
+        return deal_windows(grid, self.window or grid, shift, tokens.device)
+
+    def _deal(
+        self, tokens: Tensor, windows: Windows
+    ) -> tuple[Tensor, Tensor, Tensor, Tensor | None]:
+        """The windows' queries, keys and values (B * W, heads, L, C), and one sample's mask."""
         batch, rows, columns, width = tokens.shape
-        grid, flat = (rows, columns), tokens.flatten(1, 2)
-        span = self.window or grid
-        windows = deal_windows(grid, span, self.shift, tokens.device)
+        flat, span = tokens.flatten(1, 2), self.window or (rows, columns)
         count, length = windows.tokens.shape
 
         dealt = flat.index_select(1, windows.tokens.flatten()).view(batch * count, length, width)
         query, key, value = self.project(dealt)
         mask = windows.mask
         if self.pool:
-            plain = deal_windows(grid, span, False, tokens.device)
+            plain = self._windows(tokens, shift=False)
             members = flat.index_select(1, plain.tokens.flatten()) if self.shift else dealt
             means = plain.shares[:, None].to(flat.dtype) @ members.view(batch, count, length, width)
             _, *summaries = self.project(means[:, :, 0])
@@ -99,9 +105,18 @@ class WindowAttention(Attention):
             mask = None if mask is None else F.pad(mask, (0, count), value=True)
         if self.relative:
             query, key, value = self.relative(query, key, value, windows.size, span)
+        return query, key, value, mask
+
+    def forward(self, tokens: Tensor) -> Tensor:  # type: ignore[override]
+        (batch, *_, width), windows = tokens.shape, self._windows(tokens, self.shift)
+        query, key, value, mask = self._deal(tokens, windows)
         if mask is not None:
             mask = mask.repeat(batch, 1, 1)[:, None]
-
         mixed = self.attend(query, key, value, mask)[..., : width // self.num_heads]
-        mixed = mixed.transpose(1, 2).reshape(batch, count * length, width)
+        mixed = mixed.transpose(1, 2).reshape(batch, windows.tokens.numel(), width)
         return self.proj(mixed.index_select(1, windows.slots)).view(tokens.shape)
+
+    def matrix(self, tokens: Tensor) -> AttentionMatrix:  # type: ignore[override]
+        windows = self._windows(tokens, self.shift)
+        query, key, _, mask = self._deal(tokens[:1], windows)
+        return WindowMatrix(query, key, mask, windows, self._windows(tokens, shift=False))

@@ -12,7 +12,8 @@ from mmvitpose.layers import Attention, WindowAttention
 from mmvitpose.models import ViT
 
 
-def naive(layer, grid):
+def naive_parts(layer, grid):
+    """The softmax and the values. Both end with the pooled keys, whose members are returned too."""
     batch, rows, columns, width = grid.shape
     cells = list(itertools.product(range(rows), range(columns)))
     window = layer.window or (rows, columns)
@@ -23,9 +24,8 @@ def naive(layer, grid):
             for place, side, length in zip(cell, window, (rows, columns), strict=True)
         )
 
-    tokens = grid.flatten(1, 2)
+    tokens, groups = grid.flatten(1, 2), {}
     if layer.pool:
-        groups = {}
         for index, cell in enumerate(cells):
             groups.setdefault(home(cell, False), []).append(index)
         means = [tokens[:, members].mean(1, keepdim=True) for members in groups.values()]
@@ -45,8 +45,21 @@ def naive(layer, grid):
             down, across = (own[axis] - other[axis] + window[axis] - 1 for axis in (0, 1))
             vector = layer.relative.rows[down] + layer.relative.columns[across]
             extra[..., i, j] = query[:, :, i] @ vector
-    mixed = (logits + extra).softmax(-1) @ value
-    return layer.proj(mixed.transpose(1, 2).flatten(2)).view(grid.shape)
+    return (logits + extra).softmax(-1), value, list(groups.values())
+
+
+def naive(layer, grid):
+    weights, value, _ = naive_parts(layer, grid)
+    return layer.proj((weights @ value).transpose(1, 2).flatten(2)).view(grid.shape)
+
+
+def naive_matrix(layer, grid):
+    weights, _, groups = naive_parts(layer, grid[:1])
+    weights = weights[0].mean(0)
+    matrix = weights[:, : len(weights)].clone()
+    for index, members in enumerate(groups, start=len(weights)):
+        matrix[:, members] += weights[:, index, None] / len(members)
+    return matrix
 
 
 def build(grid, window, shift=False, pool=False, relative=False):
@@ -65,6 +78,11 @@ def assert_equals_naive(layer, grid):
         for output in (fused, naive(layer, tokens))
     ]
     torch.testing.assert_close(*results, rtol=1e-3, atol=2e-4)
+
+    matrix, expected = layer.matrix(tokens), naive_matrix(layer, tokens)
+    order = torch.randperm(len(expected))
+    torch.testing.assert_close(matrix.rows(order), expected[order])
+    torch.testing.assert_close(matrix.columns(order), expected.T[order])
 
 
 @pytest.mark.parametrize("options", list(itertools.product([False, True], repeat=3)), ids=str)
