@@ -53,6 +53,8 @@ def prepare(workload: Workload, folder: Path, args: argparse.Namespace) -> Job:
     model = init_model(workload.config, args.checkpoint if workload.trained else None)
     if workload.free_model:
         torch.save({"backbone.gain": torch.tensor([0.9])}, folder / "weights.pth")
+    elif workload.is_transpose:
+        torch.save(model.state_dict(), folder / "weights.pth")
     else:
         save_for_mmpose(model, folder / "weights.pth")
     boxes = args.boxes or min((args.data_root / "person_detection_results").glob("*.json"))

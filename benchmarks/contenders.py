@@ -79,7 +79,7 @@ def _ours(precision: str, compiled: bool, job: Job) -> list[list[str]]:
     options = dict(
         precision=precision,
         compile=compiled,
-        activation_checkpointing=job.workload.low_memory,
+        activation_checkpointing=job.workload.recomputed,
         custom_imports=dict(imports=["benchmarks.probes"]),
     )
     return [_mim_command("mmvitpose", read_config(job.workload.config), job, options)]
@@ -102,6 +102,13 @@ def _mmpose(tuned: bool, job: Job) -> list[list[str]]:
         config.model.data_preprocessor.update(
             mean=ours.data_preprocessor.mean, std=ours.data_preprocessor.std
         )
+    if job.workload.is_transpose:
+        ours = job.model.cfg.model
+        config.model.backbone = dict(ours.backbone, type="MaterialisedTransPose")
+        channels = ours.head.deconv_out_channels
+        config.model.head.update(in_channels=ours.head.in_channels, deconv_out_channels=channels)
+        config.model.head.deconv_kernel_sizes = [4] * len(channels)
+        options["custom_imports.imports"] = ["benchmarks.transpose_peer", "benchmarks.probes"]
     if not tuned:
         return [_mim_command("mmpose", config, job, options)]
 
@@ -114,7 +121,7 @@ def _mmpose(tuned: bool, job: Job) -> list[list[str]]:
 
 def _transformers(job: Job) -> list[list[str]]:
     workload = job.workload
-    if workload.stage != "test" or workload.free_model or workload.trained:
+    if workload.stage != "test" or workload.free_model or workload.trained or workload.is_transpose:
         return []
     save_for_transformers(job.model, job.folder / "transformers")
     labels = json.loads((job.data_root / "annotations/person_keypoints_val2017.json").read_text())

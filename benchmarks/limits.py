@@ -35,5 +35,5 @@ def flops_per_person(model: Any, stage: str) -> float:
             model.head(features)
     if stage == "test":
         return 2 * (encoder.get_total_flops() + decoder.get_total_flops())
-    kept = 1 - model.cfg.model.backbone.drop_path_rate / 2
+    kept = 1 - model.cfg.model.backbone.get("drop_path_rate", 0) / 2
     return 3 * (kept * encoder.get_total_flops() + decoder.get_total_flops())

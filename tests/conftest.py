@@ -8,7 +8,17 @@ import torch
 from mmvitpose.cli import main
 from mmvitpose.datasets.figures import write_scenes
 from tests.datasets.layouts import write_all
-from tests.support import BOXES, SMALL_MODEL, TINY_MODEL, TRAIN_FILE, run, write_config
+from tests.support import (
+    BOXES,
+    SMALL_MODEL,
+    SMALL_TRANSPOSE,
+    TINY_MODEL,
+    TRAIN_FILE,
+    TRANSPOSE,
+    VAL_FILE,
+    run,
+    write_config,
+)
 
 
 @pytest.fixture(autouse=True)
@@ -51,6 +61,24 @@ def own_coco(coco, tmp_path):
 def tiny(coco, tmp_path):
     """A config that trains in a second."""
     return write_config(tmp_path, TINY_MODEL, f"data_root = {str(coco)!r}")
+
+
+@pytest.fixture
+def transpose(coco, tmp_path):
+    """As `tiny`, for TransPose."""
+    return write_config(tmp_path, SMALL_TRANSPOSE, f"data_root = {str(coco)!r}", base=TRANSPOSE)
+
+
+@pytest.fixture(scope="session")
+def photo(coco):
+    """(file, box) of one drawn person."""
+    labels = json.loads((coco / VAL_FILE).read_text())
+    person = labels["annotations"][0]
+    (name,) = (
+        image["file_name"] for image in labels["images"] if image["id"] == person["image_id"]
+    )
+    left, top, width, height = person["bbox"]
+    return coco / "val2017" / name, [left, top, left + width, top + height]
 
 
 @pytest.fixture(scope="session")

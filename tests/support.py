@@ -10,6 +10,8 @@ import torch
 
 from mmvitpose.checkpoints import read_checkpoint
 from mmvitpose.cli import main
+from mmvitpose.config import read_config, resolve_config
+from mmvitpose.registry import MODELS
 
 ROOT = Path(__file__).parents[1]
 BIN = Path(sys.executable).parent
@@ -44,6 +46,22 @@ train_dataloader = dict(batch_size=8)
 val_dataloader = dict(batch_size=8)
 test_dataloader = dict(batch_size=8)
 """
+
+
+SMALL_TRANSPOSE = """
+precision = "fp32"
+model = dict(
+    backbone=dict(
+        stem=dict(depth=18, stem_channels=16, base_channels=16), img_size=(96, 64), width=32,
+        depth=2, num_heads=2, hidden_width=48, dropout=0.1, init_cfg=None,
+    ),
+    head=dict(in_channels=32, deconv_out_channels=(32,), sigma=1, blur_kernel_size=5),
+)
+train_dataloader = dict(batch_size=8)
+val_dataloader = dict(batch_size=8)
+test_dataloader = dict(batch_size=8)
+"""
+TRANSPOSE = "mmvitpose::transpose_r_a3_coco.py"
 
 
 def write_config(folder, *lines, base="mmvitpose::vitpose_t_coco.py"):
@@ -86,6 +104,12 @@ def execute(*args, **env):
 
 def metrics(work_dir):
     return json.loads(Path(work_dir, "metrics.json").read_text())
+
+
+def parameters(path):
+    with torch.device("meta"):
+        model = MODELS.build(dict(resolve_config(read_config(path)).model, _scope_="mmvitpose"))
+    return sum(weight.numel() for weight in model.parameters())
 
 
 def edit_json(path, change):

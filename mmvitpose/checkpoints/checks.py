@@ -4,7 +4,7 @@ from typing import Any
 
 from torch import nn
 
-from mmvitpose.checkpoints.layouts import Weights, under
+from mmvitpose.checkpoints.layouts import POSITIONS, Weights, under
 from mmvitpose.checkpoints.reading import Checkpoint
 from mmvitpose.errors import InputError, first_few
 
@@ -34,6 +34,9 @@ def check_match(checkpoint: Checkpoint, weights: Weights, wanted: Weights) -> No
 def _fix(weights: Weights, wanted: Weights) -> str:
     norm, scale = "backbone.layers.0.norm1.bias", "backbone.layers.0.scale1"
     if norm in weights and norm in wanted and not differing(weights, {norm: wanted[norm]}):
+        if "backbone.reduce.weight" in wanted and weights.keys() ^ wanted.keys() == {POSITIONS}:
+            kind = "learnable" if POSITIONS in weights else "sine` or `none"
+            return f"Set `model.backbone.positions={kind}`."
         if scale in weights and scale not in wanted:
             return "Set `model.backbone.layer_scale=True`."
         for key, rows in under("backbone.layers.0.mlp.experts.", weights).items():

@@ -1,17 +1,16 @@
-"""Adapt a ViT's embedding to the input size and patch size of the model that takes it."""
+"""Adapt an encoder's embedding to the input size and patch size of the model that takes it."""
 
 import math
 
 import torch.nn.functional as F
 from torch import Tensor
 
-from mmvitpose.checkpoints.layouts import Weights
+from mmvitpose.checkpoints.layouts import POSITIONS, Weights
 from mmvitpose.checkpoints.reading import Checkpoint
 from mmvitpose.console import say
 from mmvitpose.errors import InputError
 from mmvitpose.layers import resize_offsets, resize_positions
 
-POSITIONS = "backbone.pos_embed"
 DECODER_POSITIONS = "mae_decoder.pos_embed"
 KERNEL = "backbone.patch_embed.proj.weight"
 
@@ -19,7 +18,7 @@ KERNEL = "backbone.patch_embed.proj.weight"
 def fit_embedding(checkpoint: Checkpoint, wanted: Weights) -> Weights:
     """The checkpoint's weights, with the position table and patch kernel shaped like `wanted`."""
     weights = dict(checkpoint.weights)
-    if not all(key in weights and key in wanted for key in (POSITIONS, KERNEL)):
+    if POSITIONS not in weights or POSITIONS not in wanted:
         return weights
     table, target = weights[POSITIONS], wanted[POSITIONS]
     if target.ndim != 4 or table.shape[-1] != target.shape[-1]:
@@ -34,7 +33,8 @@ def fit_embedding(checkpoint: Checkpoint, wanted: Weights) -> Weights:
     if DECODER_POSITIONS in weights and DECODER_POSITIONS in wanted:
         decoder = weights[DECODER_POSITIONS].flatten(1, -2).unflatten(1, table.shape[1:3])
         weights[DECODER_POSITIONS] = resize_positions(decoder, grid)
-    weights[KERNEL] = _pad_kernel(weights[KERNEL], wanted[KERNEL].shape[-1])
+    if KERNEL in weights and KERNEL in wanted:
+        weights[KERNEL] = _pad_kernel(weights[KERNEL], wanted[KERNEL].shape[-1])
     return weights
 
 
@@ -48,7 +48,7 @@ def _source_grid(checkpoint: Checkpoint, slots: int, own: tuple[int, ...]) -> tu
     """Public files store the table flat. Pose models are 4:3 and classifiers square."""
     unit, side = math.isqrt(slots // 12), math.isqrt(slots)
     candidates = [(4 * unit, 3 * unit), (side, side), own]
-    if checkpoint.image_size:
+    if checkpoint.image_size and KERNEL in checkpoint.weights:
         patch = checkpoint.weights[KERNEL].shape[-1]
         candidates.insert(0, tuple(length // patch for length in checkpoint.image_size))
     for grid in candidates:

@@ -2,6 +2,7 @@
 
 Ours: `backbone.{patch_embed.proj, pos_embed, layers.N.{norm1, attn.qkv, attn.proj, norm2,
 mlp.fc1, mlp.fc2}, norm}` and `head.{deconv_layers.N, final_layer}`.
+TransPose has `stem` and `reduce` in place of the embedding and the last norm.
 docs/checkpoints.md lists the optional parts.
 """
 
@@ -18,6 +19,7 @@ Weights = dict[str, Tensor]
 EXPERT = r"^(.+\.mlp)\.experts\.([^.]+)\.(weight|bias)$"
 HEAD = r"^heads\.([^.]+)\."
 EXTRA_TOKENS = "backbone.extra_tokens"
+POSITIONS = "backbone.pos_embed"
 # The datasets of the official files, in the order of their experts, with their keypoint counts.
 OFFICIAL_DATASETS = dict(coco=17, aic=14, mpii=16, ap10k=17, apt36k=17, wholebody=133, crowdpose=14)
 
@@ -142,6 +144,22 @@ def _name_datasets(weights: Weights) -> Weights:
     return _rename(weights, rules)
 
 
+def _official_transpose(weights: Weights) -> Weights:
+    rules = [
+        (r"^(?=deconv_layers|final_layer)", "head."),
+        (r"^(?!head\.|global_encoder\.|reduce\.|pos_embedding)", "stem."),
+        (r"^(?!head\.)(global_encoder\.)?", "backbone."),
+        ("pos_embedding", "pos_embed"),
+        (r"self_attn\.in_proj_", "attn.qkv."),
+        (r"self_attn\.out_proj", "attn.proj"),
+        (r"\.linear(\d)", r".mlp.fc\1"),
+    ]
+    weights = _rename(weights, rules)
+    if POSITIONS in weights:
+        weights[POSITIONS] = weights[POSITIONS].transpose(0, 1)
+    return weights
+
+
 def _mmpose(weights: Weights) -> Weights:
     return _rename(weights, _MMPRETRAIN)
 
@@ -177,6 +195,7 @@ class Layout:
 
 LAYOUTS = [
     Layout("official ViTPose", r"backbone\.last_norm\.weight", _official),
+    Layout("official TransPose", r"global_encoder\.layers\.0\..*", _official_transpose),
     Layout("mmpose ViTPose", r"backbone\.layers\.0\.ln1\.weight", _mmpose),
     Layout("Hugging Face ViTPose", r"backbone\.embeddings\.position_.*", _transformers_vitpose),
     Layout(

@@ -11,19 +11,15 @@ from mmvitpose.checkpoints.fitting import fit_embedding, fit_offsets
 from mmvitpose.checkpoints.layouts import (
     EXTRA_TOKENS,
     Weights,
-    expert_names,
     head_names,
     under,
     without,
 )
-from mmvitpose.checkpoints.reading import Checkpoint, read_with_advice
+from mmvitpose.checkpoints.reading import Checkpoint
+from mmvitpose.checkpoints.transpose import with_position_type
 from mmvitpose.console import say
-from mmvitpose.errors import InputError, first_few
+from mmvitpose.errors import first_few
 
-_VIT_WEIGHT = re.compile(
-    r"backbone\.(pos_embed|(patch_embed\.proj|norm|"
-    r"layers\.\d+\.(norm[12]|attn\.(qkv|proj)|mlp\.fc[12]))\.(weight|bias))"
-)
 # Parts that no prediction needs: MAE's own, and whatever a distiller trains.
 _TRAINING_ONLY = ("class_token", "mae_decoder.", "distiller.")
 
@@ -38,11 +34,12 @@ def load_weights(
     wanted, meta = model.state_dict(), dataset_meta or {}
     backbone = getattr(model, "backbone", model)
     checks.check_token(checkpoint, wanted)
+    checkpoint = with_position_type(checkpoint, wanted)
     if head_names(wanted):
         checkpoint = for_several_datasets(checkpoint, wanted, fine_tune)
     else:
         checkpoint = for_one_dataset(checkpoint, getattr(model, "dataset", None), meta)
-    weights = _weights_for(checkpoint, wanted, backbone)
+    weights = weights_for(checkpoint, wanted, backbone)
     if fine_tune:
         weights = _with_fresh_parts(checkpoint, weights, wanted)
     else:
@@ -63,34 +60,7 @@ def load_weights(
                 say(f"`{name}` was trained without UDP, and is decoded accordingly.")
 
 
-def start_backbone(
-    backbone: nn.Module,
-    checkpoint: str,
-    type: str = "Pretrained",
-    prefix: str | None = None,
-    if_missing: str = "",
-) -> None:
-    """Carry out a ViT's `init_cfg`, from a classifier, an MAE or the encoder of a pose model."""
-    if type != "Pretrained" or prefix not in (None, "backbone", "backbone."):
-        raise InputError("A ViT's `init_cfg` is None or dict(type='Pretrained', checkpoint=...).")
-    advice = if_missing or "It is the backbone's start, `model.backbone.init_cfg.checkpoint`."
-    source = read_with_advice(checkpoint, advice)
-    source.weights = under("backbone.", source.weights)
-    wanted = backbone.state_dict(prefix="backbone.")
-    if expert_names(wanted):
-        source = for_several_datasets(source, wanted, fine_tune=True)
-    else:
-        source = for_one_dataset(source, None, {})
-    weights = _weights_for(source, wanted, backbone)
-    # No public file has what a subclass adds.
-    added = [key for key in wanted if key not in weights and not _VIT_WEIGHT.fullmatch(key)]
-    weights.update({key: wanted[key] for key in added})
-    checks.check_match(source, weights, wanted)
-    backbone.load_state_dict({key.removeprefix("backbone."): weights[key] for key in weights})
-    say(f"Backbone: starts from {checkpoint}." + (f" New: {first_few(added)}." if added else ""))
-
-
-def _weights_for(checkpoint: Checkpoint, wanted: Weights, backbone: Any) -> Weights:
+def weights_for(checkpoint: Checkpoint, wanted: Weights, backbone: Any) -> Weights:
     """The weights, fitted to the model's sizes. `wanted` gains or loses the extra tokens."""
     weights = fit_offsets(fit_embedding(checkpoint, wanted), wanted)
     for prefix in _TRAINING_ONLY:

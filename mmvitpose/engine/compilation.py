@@ -1,12 +1,14 @@
 """`torch.compile` for the part of a model that repeats."""
 
+import inspect
+from functools import cache, partial
 from typing import Any
 
 import torch
 from torch import nn
 
 from mmvitpose.console import say
-from mmvitpose.layers import Block
+from mmvitpose.layers import AnyBlock
 
 
 def compile_blocks(model: nn.Module, options: bool | dict[str, Any]) -> None:
@@ -20,7 +22,7 @@ def compile_blocks(model: nn.Module, options: bool | dict[str, Any]) -> None:
     except RuntimeError as error:
         say(f"Not compiling: {str(error).strip().splitlines()[0]}")
         return
-    branch = torch.compile(Block.branch, **options)
+    compiled = cache(partial(torch.compile, **options))
     for module in model.modules():
-        if isinstance(module, Block) and type(module).branch is Block.branch:
-            module.branch = branch  # type: ignore[method-assign]
+        if isinstance(module, AnyBlock) and inspect.isfunction(module.branch):  # still static
+            module.branch = compiled(module.branch)  # type: ignore[method-assign]

@@ -4,14 +4,19 @@ import copy
 from itertools import pairwise
 
 import mmcv.cnn
+from mmpose.models.backbones import ResNet
+from mmpose.models.backbones.resnet import BasicBlock, Bottleneck
 from torch import nn
 from torch.nn.utils import fuse_conv_bn_eval
 
 from mmvitpose.engine.precision import DTYPES, Precision
+from mmvitpose.models import HRNetStem, ResNetStem
 
 _CONVOLUTIONS = nn.Conv2d | nn.ConvTranspose2d
 # A subclass may not be linear in its weights. mmcv's wrapper, which mmpose's heads use, is.
 _PLAIN = (nn.Conv2d, nn.ConvTranspose2d, mmcv.cnn.ConvTranspose2d)
+# In these, a BatchNorm that is listed after a convolution takes its output, and nothing else does.
+_CHAINS = (nn.Sequential, BasicBlock, Bottleneck, ResNet, ResNetStem, HRNetStem)
 
 
 def inference_copy(model: nn.Module, precision: Precision) -> nn.Module:
@@ -22,7 +27,7 @@ def inference_copy(model: nn.Module, precision: Precision) -> nn.Module:
     shared = {id(weight): nn.Parameter(weight.data, False) for weight in model.parameters()}
     model = copy.deepcopy(model, shared).eval()
     for module in list(model.modules()):
-        if type(module) is nn.Sequential:
+        if type(module) in _CHAINS:
             _fold_batch_norms(module)
     for module in model.modules():
         if isinstance(module, nn.Linear | _CONVOLUTIONS):
@@ -30,10 +35,11 @@ def inference_copy(model: nn.Module, precision: Precision) -> nn.Module:
     return model
 
 
-def _fold_batch_norms(layers: nn.Sequential) -> None:
-    for index, (layer, norm) in enumerate(pairwise(list(layers))):
+def _fold_batch_norms(chain: nn.Module) -> None:
+    for (name, layer), (norm_name, norm) in pairwise(list(chain._modules.items())):
         if type(norm) is not nn.BatchNorm2d or not norm.track_running_stats:
             continue
         if isinstance(layer, _CONVOLUTIONS) and type(layer) in _PLAIN and layer.groups == 1:
-            layers[index] = fuse_conv_bn_eval(layer, norm, isinstance(layer, nn.ConvTranspose2d))
-            layers[index + 1] = nn.Identity()
+            fused = fuse_conv_bn_eval(layer, norm, isinstance(layer, nn.ConvTranspose2d))
+            chain.add_module(name, fused)
+            chain.add_module(norm_name, nn.Identity())

@@ -1,4 +1,4 @@
-from mmvitpose.models.backbones import ExpertViT, ViT
+from mmvitpose.models.backbones import ExpertViT, HRNetStem, ResNetStem, TransPose, ViT
 from mmvitpose.models.distillers import (
     Distiller,
     KnowledgeTokenLearner,
@@ -7,7 +7,7 @@ from mmvitpose.models.distillers import (
     Teacher,
     TokenDistiller,
 )
-from mmvitpose.models.heads import BaseHeatmapHead, ClassicHead, SimpleHead
+from mmvitpose.models.heads import BaseHeatmapHead, BilinearHead, ClassicHead, SimpleHead
 from mmvitpose.models.losses import KeypointMSELoss
 from mmvitpose.models.mae import MaskedAutoencoder
 from mmvitpose.models.multi_dataset import MultiDatasetEstimator
@@ -18,9 +18,11 @@ from mmvitpose.models.udp import UDPCodec
 __all__ = [
     "BaseHeatmapHead",
     "BatchPreprocessor",
+    "BilinearHead",
     "ClassicHead",
     "Distiller",
     "ExpertViT",
+    "HRNetStem",
     "KeypointMSELoss",
     "KnowledgeTokenLearner",
     "MaskedAutoencoder",
@@ -28,9 +30,11 @@ __all__ = [
     "OutputDistiller",
     "OutputTokenDistiller",
     "PoseEstimator",
+    "ResNetStem",
     "SimpleHead",
     "Teacher",
     "TokenDistiller",
+    "TransPose",
     "UDPCodec",
     "ViT",
 ]

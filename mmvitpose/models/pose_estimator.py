@@ -8,7 +8,7 @@ from mmpose.structures import PoseDataSample
 from torch import Tensor
 
 from mmvitpose.errors import InputError, suggestion
-from mmvitpose.models.backbones import ExpertViT, ViT
+from mmvitpose.models.backbones import ExpertViT, TransPose, ViT
 from mmvitpose.models.heads.base import BaseHeatmapHead, is_batched, merge_mirrored
 from mmvitpose.registry import MODELS
 from mmvitpose.structures import PoseBatch, PosePredictions
@@ -115,7 +115,7 @@ class PoseEstimator(TopdownPoseEstimator):
 
 
 def check_width(model: PoseEstimator, head: dict[str, Any]) -> None:
-    if type(model.backbone) in (ViT, ExpertViT) and not model.with_neck:
+    if type(model.backbone) in (ViT, ExpertViT, TransPose) and not model.with_neck:
         width = model.backbone.width
         if width != head.get("in_channels", width):
             raise InputError(f"The backbone is {width} wide. Set `model.head.in_channels={width}`.")

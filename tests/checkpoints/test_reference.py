@@ -6,6 +6,7 @@ import pytest
 import torch
 
 from mmvitpose import InputError, init_model
+from mmvitpose.layers import record_attention
 from tests.support import ROOT, assert_matches
 
 REFERENCE = ROOT.parent / "shared/reference"
@@ -48,3 +49,15 @@ def test_vitpose_plus_gives_both_outputs_whole_and_merged(tmp_path):
             assert model.head.udp == (index == 0)
     with pytest.raises(InputError, match=r"trained on ap10k .* other keypoints"):
         init_model("vitpose_s_coco.py", "plus.pth", dataset="ap10k")
+
+
+@pytest.mark.parametrize("name", ["transpose_r_a3", "transpose_h_s"])
+@pytest.mark.parametrize("positions", ["sine", "learnable"])  # either way, it is the file's table
+def test_transpose_gives_its_sources_heatmaps_and_attention(name, positions):
+    case = save_case(name, "case.pth")
+    options = {"model.backbone.positions": positions}
+    model = init_model(f"{name}_coco.py", "case.pth", cfg_options=options)
+    with torch.no_grad(), record_attention(model) as matrices:
+        assert_matches(model(case.inputs(), None), case.expected()["heatmaps"])
+    rows = matrices[-1].rows(torch.tensor(case.spec["settings"]["attention_queries"]))
+    assert_matches(rows[None], case.expected()["last_attention_rows"])

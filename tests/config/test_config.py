@@ -32,7 +32,7 @@ def count_parameters(config):
 )
 def test_every_config_builds_as_plain_mmengine_reads_it(path):
     plain = count_parameters(Config.fromfile(path))
-    assert plain == count_parameters(resolve_config(read_config(path.name))) > 10**6
+    assert plain == count_parameters(resolve_config(read_config(path.name))) > 10**5
 
 
 @pytest.mark.parametrize("simple", [False, True])

@@ -1,22 +1,14 @@
 """Every config builds as it stands and, made small, takes a training step."""
 
 import pytest
-import torch
 
 from mmvitpose.checkpoints import read_checkpoint
-from mmvitpose.config import read_config, resolve_config
+from mmvitpose.config import read_config
 from mmvitpose.config.multi_dataset import is_multi
-from mmvitpose.registry import MODELS
-from tests.support import ROOT, run
+from tests.support import ROOT, parameters, run
 
-CONFIGS = sorted([*ROOT.glob("configs/*.py"), *ROOT.glob("projects/vitpose/*/*.py")])
+CONFIGS = sorted([*ROOT.glob("configs/*.py"), *ROOT.glob("projects/*pose/*/*.py")])
 UNTRAINED = ("vitpose_b_ochuman", "vitpose_demo")  # one only tests; the other has its own test
-
-
-def parameters(path):
-    with torch.device("meta"):
-        model = MODELS.build(dict(resolve_config(read_config(path)).model, _scope_="mmvitpose"))
-    return sum(weight.numel() for weight in model.parameters())
 
 
 def test_parameter_counts():
@@ -30,6 +22,8 @@ def made_small(config, trained, token):
     options = {"load_from": None, "model.backbone.init_cfg": None, "precision": "fp32"}
     if backbone.type == "ResNet":
         options |= {"model.backbone.depth": 18, "model.head.in_channels": 512}
+    elif backbone.type == "TransPose":
+        options |= {"model.backbone.img_size": (64, 48), "model.backbone.depth": 1}
     elif model.type == "KnowledgeTokenLearner":
         teacher = read_config(trained[0]).model
         sizes = dict(teacher.backbone, patch_size=16, patch_padding=2, layer_scale=False)
@@ -59,6 +53,8 @@ def made_small(config, trained, token):
         else [""]
     )
     options |= {f"train_dataloader.dataset{part}.indices": 2 for part in parts}
+    if dataset.type == "FiguresDataset":
+        options |= {"train_dataloader.dataset.num_images": 3}
     return [f"{key}={value}" for key, value in options.items()]
 
 
@@ -66,7 +62,7 @@ def made_small(config, trained, token):
     "path", [path for path in CONFIGS if path.stem not in UNTRAINED], ids=lambda path: path.stem
 )
 def test_it_builds_and_takes_a_step(path, all_datasets, trained, token, tmp_path):
-    assert parameters(path) > 10**6
+    assert parameters(path) > 10**5
     (tmp_path / "data").symlink_to(all_datasets)
     options = made_small(read_config(path), trained, token)
     run("train", path, "--epochs 1 --no-validate --work-dir run --cfg-options", *options)

@@ -10,6 +10,7 @@ from mmvitpose.errors import InputError, check_choice
 from mmvitpose.layers import (
     Attention,
     Block,
+    Cells,
     FeedForward,
     PatchEmbedding,
     WindowAttention,
@@ -193,6 +194,9 @@ class ViT(BaseModule):
                 f"{what} cannot be used with windows or relative positions, which need every "
                 "token in its place on the grid. Set `model.backbone.attention=None`."
             )
+
+    def cells(self) -> Cells:
+        return self.patch_embed.cells()
 
     def embed(self, images: Tensor) -> Tensor:
         """Patches with their positions added: (B, rows, columns, C)."""

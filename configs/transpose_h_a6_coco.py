@@ -1,0 +1,3 @@
+_base_ = "transpose_h_a4_coco.py"
+
+model = dict(backbone=dict(depth=6))

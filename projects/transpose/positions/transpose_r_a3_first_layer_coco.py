@@ -1,0 +1,3 @@
+_base_ = "mmvitpose::transpose_r_a3_coco.py"
+
+model = dict(backbone=dict(position_layers="first"))
