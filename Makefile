@@ -4,15 +4,21 @@ BIN := $(VENV)/bin
 DEMO := work_dirs/vitpose_demo
 METADATA := requirements.txt setup.cfg setup.py
 
-.PHONY: demo test lint install benchmark
+.PHONY: demo test lint browser install benchmark
 
 demo: install
 	$(BIN)/mim train mmvitpose configs/vitpose_demo.py --resume
 	$(BIN)/mim test mmvitpose configs/vitpose_demo.py --checkpoint "$$(cat $(DEMO)/last_checkpoint)" \
 		--work-dir $(DEMO)/test
 
-test: lint
-	$(BIN)/pytest
+test: lint browser
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses logical --maxprocesses 4 --dist worksteal
+
+# The explanation page's tests need Chromium, and skip without it. A bare Debian container gets it.
+browser:
+	-if ! command -v chromium && [ "$$(id -u)" = 0 ] && command -v apt-get; then \
+		apt-get update && apt-get install --yes --no-install-recommends chromium; \
+	fi
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

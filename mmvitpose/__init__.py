@@ -6,18 +6,18 @@ from mmvitpose import compat
 from mmvitpose.errors import InputError
 
 if TYPE_CHECKING:
-    from mmvitpose.inference import init_model
+    from mmvitpose.inference import explain, init_model
 
 __version__ = "0.1.0"
-__all__ = ["InputError", "init_model"]
+__all__ = ["InputError", "explain", "init_model"]
 
 compat.install()
 
 
 def __getattr__(name: str) -> Any:
     # Imported on first use, so that `--help` does not wait for PyTorch.
-    if name == "init_model":
-        from mmvitpose.inference import init_model
+    if name in __all__:
+        from mmvitpose import inference
 
-        return init_model
+        return getattr(inference, name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

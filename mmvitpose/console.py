@@ -23,7 +23,9 @@ def say(message: str) -> None:
 class _UserHandler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         if getattr(record, "for_user", False) or record.levelno >= logging.ERROR:
-            console.print(record.getMessage())
+            # A file's name need not be valid in the terminal's encoding.
+            text = record.getMessage().encode(console.encoding, "backslashreplace")
+            console.print(text.decode(console.encoding))
 
 
 def quieten(logger: MMLogger, is_main_process: bool) -> None:

@@ -1,4 +1,4 @@
-"""The options that `train` and `test` share."""
+"""The options that commands share."""
 
 import argparse
 import os
@@ -31,7 +31,20 @@ def _setting(text: str) -> tuple[str, Any]:
         raise argparse.ArgumentTypeError(f"{text!r} has unbalanced brackets") from error
 
 
+def add_cfg_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--cfg-options",
+        metavar="K=V",
+        type=_setting,
+        nargs="+",
+        action="extend",
+        default=[],
+        help="override config keys, as in model.backbone.img_size=384,288",
+    )
+
+
 def add_shared_arguments(parser: argparse.ArgumentParser) -> None:
+    """Those of `train` and `test`."""
     add = parser.add_argument
     add("--work-dir", metavar="D", help="folder for the outputs (default: work_dirs/CONFIG_NAME)")
     add("--data-root", metavar="D", help="folder of the dataset, in place of the config's")
@@ -41,15 +54,7 @@ def add_shared_arguments(parser: argparse.ArgumentParser) -> None:
         choices=["auto", "fp32", "bf16", "fp16"],
         help="auto, the default, is bf16 where the hardware has it, fp16 on older GPUs, else fp32",
     )
-    add(
-        "--cfg-options",
-        metavar="K=V",
-        type=_setting,
-        nargs="+",
-        action="extend",
-        default=[],
-        help="override config keys, as in model.backbone.img_size=384,288",
-    )
+    add_cfg_options(parser)
     add("--show-dir", metavar="D", help="draw predictions on their photos, into this folder")
     add("--show", action="store_true", help="show those pictures in a window")
     add("--interval", metavar="N", type=positive, default=1, help="draw every N-th prediction")

@@ -3,7 +3,7 @@
 import re
 import sys
 import traceback
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,7 @@ from mmengine.utils import import_modules_from_strings
 
 from mmvitpose.compat.patches import INSTALLED_CONFIGS
 from mmvitpose.config.overrides import move_data
-from mmvitpose.config.tree import nested_dicts
+from mmvitpose.config.tree import as_list, nested_dicts
 from mmvitpose.errors import InputError, suggestion
 
 SETTINGS = {
@@ -53,6 +53,7 @@ def read_config(source: str | Path | Config) -> Config:
 
 def resolve_config(config: Config, options: Mapping[str, Any] | None = None) -> Config:
     """Merge `--cfg-options`, refuse unknown keys, and fill in what follows from other keys."""
+    _unsize_crops(config)
     for key, value in (options or {}).items():
         try:
             config.merge_from_dict({key: value})
@@ -135,10 +136,23 @@ def _check_keys(prefix: str, section: Any, known: set[str]) -> None:
             raise InputError(f"Unknown config key `{prefix}{key}`.{suggestion(key, known)}")
 
 
+def _crops(config: Config) -> Iterator[dict]:
+    for _, transform in nested_dicts(config):
+        if str(transform.get("type")).removeprefix("mmvitpose.") in _CROPS:
+            yield transform
+
+
 def _size_crops(config: Config) -> None:
     size = config.model.get("backbone", {}).get("img_size") or (256, 192)
     if not isinstance(size, list | tuple) or len(size) != 2:
         raise InputError(f"`model.backbone.img_size` must be (height, width), not {size!r}.")
-    for _, transform in nested_dicts(config):
-        if str(transform.get("type")).removeprefix("mmvitpose.") in _CROPS:
-            transform.setdefault("input_size", (size[1], size[0]))
+    for transform in _crops(config):
+        transform.setdefault("input_size", (size[1], size[0]))
+
+
+def _unsize_crops(config: Config) -> None:
+    """A saved config has its crops' size filled in. They must still follow another `img_size`."""
+    size = as_list(config.model.get("backbone", {}).get("img_size"))
+    for transform in _crops(config):
+        if size and as_list(transform.get("input_size")) == size[::-1]:
+            del transform["input_size"]

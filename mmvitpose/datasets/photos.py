@@ -30,6 +30,15 @@ def read_photo(path: str, upright: bool = True) -> np.ndarray:
     return pixels
 
 
+def read_single_photo(path: str | Path) -> np.ndarray:
+    """`read_photo` for a file that no dataset has checked."""
+    if not os.path.isfile(path):
+        raise InputError(f"The image {path} does not exist, or is not a file.")
+    if _read_header(str(path)) is None:
+        raise _unreadable([str(path)])
+    return read_photo(str(path))
+
+
 def check_photos(labelled_sizes: Mapping[str, Size | None], ann_file: str) -> set[str]:
     """Refuse missing, damaged and resized photos, by their headers and last bytes.
 
@@ -66,7 +75,7 @@ def check_photos(labelled_sizes: Mapping[str, Size | None], ann_file: str) -> se
 def _unreadable(paths: list[str]) -> InputError:
     return InputError(
         f"Truncated, damaged or not an image: {first_few(paths)}. "
-        "Replace the file, or remove it from the annotations."
+        "Replace the file, or leave it out."
     )
 
 
@@ -81,7 +90,7 @@ def _read_header(path: str) -> tuple[Size, Size] | None:
             if not file.read().endswith(_INTACT_ENDINGS):
                 read_photo(path)  # cut short, or with something appended, or another format
     except Image.DecompressionBombError as error:
-        raise InputError(f"{path} is too large: {error} Scale it and its labels down.") from error
+        raise InputError(f"{path} is too large: {error} Scale it and any labels down.") from error
     except (OSError, ValueError, SyntaxError):
         return None
     width, height = image.size

@@ -30,7 +30,8 @@ def stored_config(checkpoint: Checkpoint) -> Config:
     stored = checkpoint.content.get("config")
     if not stored:
         raise InputError(
-            f"{checkpoint.source} ({checkpoint.layout} layout) stores no config. Name one."
+            f"{checkpoint.source} ({checkpoint.layout} layout) stores no config. Name one, "
+            "as `--config` or `config`."
         )
     if "knowledge_token" in checkpoint.weights:  # its config names the teacher's file
         raise InputError(f"{checkpoint.source} holds a knowledge token alone. Name its config.")
@@ -63,5 +64,5 @@ def _confine(checkpoint: Checkpoint, section: Any, allowed: set[str]) -> None:
         if "type" in entry and name not in allowed:
             raise InputError(
                 f"{checkpoint.source} uses `{entry['type']}`, which a checkpoint may not ask for. "
-                "Name the config that it was trained with."
+                "Name the config that it was trained with, as `--config` or `config`."
             )

@@ -1,7 +1,18 @@
 """Everything that draws. Images are 8-bit BGR arrays (H, W, 3)."""
 
+from mmvitpose.visualization.attention import draw_areas
+from mmvitpose.visualization.attention_page import save_page
 from mmvitpose.visualization.curves import headlines, save_curves
 from mmvitpose.visualization.images import save_image, tile
 from mmvitpose.visualization.pose import draw_crop, draw_pose
 
-__all__ = ["draw_crop", "draw_pose", "headlines", "save_curves", "save_image", "tile"]
+__all__ = [
+    "draw_areas",
+    "draw_crop",
+    "draw_pose",
+    "headlines",
+    "save_curves",
+    "save_image",
+    "save_page",
+    "tile",
+]

@@ -1,8 +1,11 @@
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 
 import cv2
+import matplotlib
 import numpy as np
+from PIL import Image, ImageDraw, ImageFont
 
 from mmvitpose.files import atomic_write
 
@@ -10,6 +13,20 @@ from mmvitpose.files import atomic_write
 def save_image(image: np.ndarray, path: Path) -> None:
     with atomic_write(path, durable=False) as file:
         file.write(cv2.imencode(path.suffix, image)[1].tobytes())
+
+
+def captioned(image: np.ndarray, title: str, detail: str) -> np.ndarray:
+    """The image under two lines of text. OpenCV's own fonts have ASCII only."""
+    strip = Image.new("RGB", (image.shape[1], 36), "white")
+    pen = ImageDraw.Draw(strip)
+    pen.text((1, 1), " ".join(title[:100].split()), "black", _font(14))
+    pen.text((1, 19), detail, "dimgrey", _font(12))
+    return np.concatenate([np.asarray(strip), image])
+
+
+@cache
+def _font(size: int) -> ImageFont.FreeTypeFont:
+    return ImageFont.truetype(Path(matplotlib.get_data_path(), "fonts/ttf/DejaVuSans.ttf"), size)
 
 
 def tile(images: Sequence[np.ndarray], columns: int = 8, gap: int = 4) -> np.ndarray:

@@ -37,13 +37,17 @@ def draw_pose(
             cv2.circle(image, points[index], radius << _BITS, bgr(colour), -1, cv2.LINE_AA, _BITS)
 
 
+def at_tile_height(crop: np.ndarray) -> np.ndarray:
+    size = (round(TILE_HEIGHT * crop.shape[1] / crop.shape[0]), TILE_HEIGHT)
+    return cv2.resize(np.ascontiguousarray(crop), size, interpolation=cv2.INTER_CUBIC)
+
+
 def draw_crop(
     crop: np.ndarray, keypoints: np.ndarray, shown: np.ndarray, skeleton: dict[str, Any]
 ) -> np.ndarray:
     """A tile for a sheet. The keypoints have the crop's corners at 0 and 1."""
-    size = (round(TILE_HEIGHT * crop.shape[1] / crop.shape[0]), TILE_HEIGHT)
-    image = cv2.resize(np.ascontiguousarray(crop), size, interpolation=cv2.INTER_CUBIC)
+    image = at_tile_height(crop)
     # Enlarging moves the corner pixels' centres inwards.
-    source = np.array(crop.shape[1::-1])
+    source, size = np.array(crop.shape[1::-1]), image.shape[1::-1]
     draw_pose(image, (keypoints * (source - 1) + 0.5) * size / source - 0.5, shown, skeleton)
     return image

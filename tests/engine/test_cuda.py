@@ -2,6 +2,7 @@ import pytest
 import torch
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
+from mmvitpose import explain, init_model
 from mmvitpose.layers import Attention, Block, FeedForward
 from mmvitpose.models import ExpertViT, UDPCodec
 from tests.support import metrics, run, scrambled
@@ -45,3 +46,13 @@ def test_windows_experts_and_relative_positions_equal_the_cpus_on_fused_kernels(
             gradients = torch.autograd.grad(features.sin().mean(), backbone.layers.parameters())
             results.append([value.cpu() for value in (features, *gradients)])
     torch.testing.assert_close(*results, rtol=1e-2, atol=1e-2)
+
+
+def test_transpose_trains_on_fused_kernels_and_explains_as_on_the_cpu(transpose, photo):
+    with sdpa_kernel([SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION]):
+        run("train", transpose, "--epochs 2 --precision auto --work-dir run")
+    maps = []
+    for device in ("cpu", "cuda"):
+        (person,) = explain(init_model(None, "run", device), photo[0])
+        maps.append([person.area(area, [(40, 60)], "all") for area in ("dependency", "affected")])
+    torch.testing.assert_close(*maps, rtol=2e-2, atol=1e-4)

@@ -1,0 +1,66 @@
+"""From a photo and its boxes to the batches that a pose model takes."""
+
+import copy
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from mmengine.dataset import Compose
+from mmengine.registry import DefaultScope
+from numpy.typing import ArrayLike
+
+from mmvitpose.config import blamed_on
+from mmvitpose.datasets.photos import read_single_photo
+from mmvitpose.errors import InputError
+from mmvitpose.structures import collate
+
+Photo = str | Path | np.ndarray
+
+
+def as_pixels(photo: Photo) -> np.ndarray:
+    if isinstance(photo, str | Path):
+        return read_single_photo(photo)
+    is_bytes = isinstance(photo, np.ndarray) and photo.dtype == np.uint8
+    if not (is_bytes and photo.shape[2:] == (3,) and photo.size):
+        raise InputError("An image is a file, or an array (height, width, 3) of 8-bit BGR values.")
+    return photo
+
+
+def checked_boxes(boxes: ArrayLike, pixels: np.ndarray) -> np.ndarray:
+    """(N, 4) as left, top, right and bottom."""
+    try:
+        corners = np.array(boxes, np.float32, ndmin=2)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"The boxes are not rows of four numbers: {error}") from error
+    if not corners.size:
+        return corners.reshape(0, 4)
+    if corners.shape[1:] != (4,) or not np.isfinite(corners).all():
+        raise InputError("Each box is four finite numbers: left, top, right and bottom.")
+    height, width = pixels.shape[:2]
+    for left, top, right, bottom in corners.tolist():
+        box = f"The box {left:g} {top:g} {right:g} {bottom:g}"
+        if right <= left or bottom <= top:
+            raise InputError(f"{box} is empty. Give two corners, not a width and a height.")
+        if right <= 0 or bottom <= 0 or left >= width or top >= height:
+            raise InputError(f"{box} lies outside the image, which is {width}x{height}.")
+        if max(right - left, bottom - top) > 100 * max(width, height):
+            raise InputError(f"{box} reaches far beyond the image, which is {width}x{height}.")
+    return corners
+
+
+def cut_crops(model: Any, pixels: np.ndarray, boxes: np.ndarray | None) -> list[dict[str, Any]]:
+    """A batch of one for each box. Without boxes the whole photo is the crop, with no margin."""
+    dataset = (model.cfg.get("test_dataloader") or {}).get("dataset") or {}
+    steps = copy.deepcopy(dataset.get("pipeline"))
+    if not steps:
+        raise InputError("The config has no test pipeline, which says how to cut the crops.")
+    if boxes is None:
+        last = np.subtract(pixels.shape[1::-1], 1).clip(min=1)
+        boxes = np.array([[0, 0, *last]], np.float32)
+        for step in steps:
+            if str(step["type"]).endswith("GetBBoxCenterScale"):
+                step["padding"] = 1.0
+    with DefaultScope.overwrite_default_scope("mmvitpose"), blamed_on(model.cfg, "test_dataloader"):
+        pipeline = Compose(steps)
+    shared = dict(model.dataset_meta, img=pixels, bbox_score=np.ones(1, np.float32))
+    return [collate([pipeline(dict(shared, bbox=box[None]))]) for box in boxes]
