@@ -28,6 +28,13 @@ class Explanation:
     keypoints: np.ndarray  # (K, 2), in the photo's pixels
     scores: np.ndarray  # (K,)
     skeleton: dict[str, Any] = field(default_factory=dict)  # the dataset's mmpose metainfo
+    off_grid: dict[str, int] = field(default_factory=dict)  # other tokens to ask for, by name
+    title: str = ""  # tells it from another model's
+
+    @property
+    def subjects(self) -> list[str]:
+        """All that can be asked for by name."""
+        return [*self.names, *self.off_grid]
 
     def dependency(
         self, queries: Sequence[Query] | None = None, layer: Layer = -1, threshold: float = 0.0
@@ -50,7 +57,7 @@ class Explanation:
     ) -> np.ndarray:
         """Maps (queries, rows, columns), with the values up to `threshold` set to 0.
 
-        The queries default to all keypoints. `layer="all"` puts the layers in front as an axis.
+        The queries default to all `subjects`. `layer="all"` puts the layers in front as an axis.
         """
         check_choice("The area", kind, AREAS)
         check_choice("The layer", layer, ["all", *range(-len(self.matrices), len(self.matrices))])
@@ -65,15 +72,18 @@ class Explanation:
 
     def tokens(self, queries: Sequence[Query] | None = None) -> np.ndarray:
         """The index of the token under each query. A keypoint off the grid takes the nearest."""
-        cells = (self.locate(queries) + 0.5 - self.cells.origin) // self.cells.stride
+        queries = self._listed(queries)
+        cells = (np.nan_to_num(self.locate(queries)) + 0.5 - self.cells.origin) // self.cells.stride
         column, row = cells.clip(0, np.subtract(self.grid[::-1], 1)).astype(np.int64).T
-        return row * self.grid[1] + column
+        tokens = row * self.grid[1] + column
+        for index, query in enumerate(queries):
+            if isinstance(query, str) and query in self.off_grid:
+                tokens[index] = self.off_grid[query]
+        return tokens
 
     def locate(self, queries: Sequence[Query] | None = None) -> np.ndarray:
-        """(queries, 2), in the crop's pixels."""
-        if isinstance(queries, str):
-            queries = [queries]
-        points = self.keypoints if queries is None else [self._point(query) for query in queries]
+        """(queries, 2), in the crop's pixels. A token that has no place is at NaN."""
+        points = [self._point(query) for query in self._listed(queries)]
         first, last = self.corners
         span = np.subtract(self.crop.shape[1::-1], 1)
         return (np.reshape(points, (-1, 2)) - first) / (last - first) * span
@@ -81,10 +91,19 @@ class Explanation:
     def contains(self, point: Sequence[float]) -> bool:
         return bool(np.all((point >= self.corners[0] - 0.5) & (point <= self.corners[1] + 0.5)))
 
+    def _listed(self, queries: Sequence[Query] | None) -> Sequence[Query]:
+        return (
+            self.subjects if queries is None else [queries] if isinstance(queries, str) else queries
+        )
+
     def _point(self, query: Query) -> np.ndarray:
         if isinstance(query, str):
+            if query in self.off_grid:
+                return np.full(2, np.nan)
             if query not in self.names:
-                hint = suggestion(query, self.names) or f" It has {first_few(self.names, 20)}."
+                hint = (
+                    suggestion(query, self.subjects) or f" It has {first_few(self.subjects, 20)}."
+                )
                 raise InputError(f"The model has no keypoint `{query}`.{hint}")
             return self.keypoints[self.names.index(query)]
         if np.shape(query) != (2,):

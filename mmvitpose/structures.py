@@ -95,6 +95,30 @@ class PosePredictions(Sequence[PoseDataSample]):
         return samples
 
 
+@dataclass
+class PersonBatch:
+    """The labels of a batch of crops for re-identification."""
+
+    identities: Tensor  # (B,), from 0 in training
+    erased: Tensor  # (B, 4), the left, top, right and bottom of what training hides; may be empty
+    instances: list[dict[str, Any]]  # file, person, camera and role of each crop
+
+    @classmethod
+    def concatenate(cls, batches: Sequence[Self]) -> Self:
+        return cls(
+            torch.cat([batch.identities for batch in batches]),
+            torch.cat([batch.erased for batch in batches]),
+            [instance for batch in batches for instance in batch.instances],
+        )
+
+    def __len__(self) -> int:
+        return len(self.instances)
+
+    def to(self, device: torch.device) -> Self:
+        moved = (part.to(device, non_blocking=True) for part in (self.identities, self.erased))
+        return type(self)(next(moved), next(moved), self.instances)
+
+
 def collate(samples: Sequence[dict[str, Any]]) -> dict[str, Any]:
     """Join what our pipelines yield into tensors. Leave mmpose's data samples in a list."""
     if "data_samples" not in samples[0]:

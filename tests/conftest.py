@@ -6,13 +6,14 @@ import pytest
 import torch
 
 from mmvitpose.cli import main
-from mmvitpose.datasets.figures import write_scenes
+from mmvitpose.datasets.figures import write_people, write_scenes
 from tests.datasets.layouts import write_all
 from tests.support import (
     BOXES,
     SMALL_MODEL,
     SMALL_TRANSPOSE,
     TINY_MODEL,
+    TINY_REID,
     TRAIN_FILE,
     TRANSPOSE,
     VAL_FILE,
@@ -98,10 +99,30 @@ def trained(coco, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def all_datasets(coco, tmp_path_factory):
+def market(tmp_path_factory):
+    """8 drawn people to train on and 4 to test on, in Market-1501's layout."""
+    write_people(root := tmp_path_factory.mktemp("market"), 8)
+    return root
+
+
+@pytest.fixture
+def reid(market, trained, tmp_path):
+    """A re-identification config with all three additions, which trains in a second."""
+    pose = f"_base_.model.pose.checkpoint = {str(trained[1])!r}"
+    lines = TINY_REID, pose, f"data_root = {str(market)!r}"
+    return write_config(tmp_path, *lines, base="mmvitpose::reid_t_market.py")
+
+
+@pytest.fixture(scope="session")
+def all_datasets(coco, market, tmp_path_factory):
     """What the configs expect in `data`."""
     root = tmp_path_factory.mktemp("data")
     write_all(coco, root)
+    for name in ("market1501", "occluded_duke"):
+        (root / name).symlink_to(market)
+    for path in market.glob("bounding_box_train/*"):
+        (folder := root / "people" / path.name[:4]).mkdir(parents=True, exist_ok=True)
+        shutil.copy(path, folder)
     return root
 
 

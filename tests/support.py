@@ -61,6 +61,17 @@ train_dataloader = dict(batch_size=8)
 val_dataloader = dict(batch_size=8)
 test_dataloader = dict(batch_size=8)
 """
+TINY_REID = """
+precision = "fp32"
+model = dict(
+    backbone=dict(
+        img_size=(64, 32), patch_size=8, patch_stride=8, width=24, depth=3, num_heads=2,
+        init_cfg=None,
+    ),
+    cross_attention=dict(layer=1),
+)
+train_dataloader = dict(batch_size=16)
+"""
 TRANSPOSE = "mmvitpose::transpose_r_a3_coco.py"
 
 

@@ -81,17 +81,19 @@ def check_token(checkpoint: Checkpoint, wanted: Weights) -> None:
         )
 
 
-def check_structure(checkpoint: Checkpoint, backbone: Any) -> None:
+def check_structure(checkpoint: Checkpoint, model: Any) -> None:
     """Windows and strides have no weights, so a model with others would load and predict badly."""
-    own = backbone.structure() if hasattr(backbone, "structure") else {}
-    for key, value in own.items():
-        trained = checkpoint.structure.get(key, value)
-        if trained != value:
-            raise InputError(
-                f"{checkpoint.source} was trained with `model.backbone.{key}={trained}`, and this "
-                f"config has {value}. Use its own config, or fine-tune with "
-                "`--cfg-options load_from=FILE`."
-            )
+    for prefix, module, stored in (
+        ("model.backbone", getattr(model, "backbone", model), checkpoint.structure),
+        ("model", model, checkpoint.model_structure),
+    ):
+        for key, value in getattr(module, "structure", dict)().items():
+            if (trained := stored.get(key, value)) != value:
+                raise InputError(
+                    f"{checkpoint.source} was trained with `{prefix}.{key}={trained}`, and this "
+                    f"config has {value}. Use its own config, or fine-tune with "
+                    "`--cfg-options load_from=FILE`."
+                )
 
 
 def check_head(checkpoint: Checkpoint, weights: Weights, wanted: Weights) -> None:

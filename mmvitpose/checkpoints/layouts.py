@@ -160,6 +160,28 @@ def _official_transpose(weights: Weights) -> Weights:
     return weights
 
 
+def _official_transreid(weights: Weights) -> Weights:
+    """With a local branch, its last block and norm are `b1` and `b2`, and the trunk's are dead."""
+    last = max(int(key.split(".")[2]) for key in under("base.blocks.", weights))
+    dead = rf"fc|norm|blocks\.{last}" if "b1.1.weight" in weights else "fc"
+    rules = [
+        (r"^b1\.0", f"base.blocks.{last}"),
+        (r"^b1\.1", "base.norm"),
+        (r"^b2\.0", f"local_layers.{last}"),
+        (r"^b2\.1", "local_norm"),
+        (r"^(bottleneck|classifier)\.", r"\1_0."),
+        ("^bottleneck_", "necks."),
+        ("^classifier_", "classifiers."),
+        (r"^base\.sie_embed", "cameras.table"),
+        (r"^base\.blocks", "backbone.layers"),
+        (r"^base\.", "backbone."),
+    ]
+    weights = _rename(without(weights, rf"^base\.({dead})\."), rules)
+    weights["class_token"] = weights.pop("backbone.cls_token") + weights[POSITIONS][:, :1]
+    weights[POSITIONS] = weights[POSITIONS][:, 1:]
+    return weights | {key: table[:, 0] for key, table in under("cameras.", weights).items()}
+
+
 def _mmpose(weights: Weights) -> Weights:
     return _rename(weights, _MMPRETRAIN)
 
@@ -196,6 +218,7 @@ class Layout:
 LAYOUTS = [
     Layout("official ViTPose", r"backbone\.last_norm\.weight", _official),
     Layout("official TransPose", r"global_encoder\.layers\.0\..*", _official_transpose),
+    Layout("official TransReID", r"base\.blocks\.0\.attn\.qkv\.weight", _official_transreid),
     Layout("mmpose ViTPose", r"backbone\.layers\.0\.ln1\.weight", _mmpose),
     Layout("Hugging Face ViTPose", r"backbone\.embeddings\.position_.*", _transformers_vitpose),
     Layout(

@@ -16,6 +16,7 @@ from mmvitpose.checkpoints.layouts import (
     without,
 )
 from mmvitpose.checkpoints.reading import Checkpoint
+from mmvitpose.checkpoints.reid import for_reid
 from mmvitpose.checkpoints.transpose import with_position_type
 from mmvitpose.console import say
 from mmvitpose.errors import first_few
@@ -31,7 +32,10 @@ def load_weights(
     fine_tune: bool = False,
 ) -> None:
     """Load a whole model. Only when fine-tuning may the head differ, and keep its fresh values."""
-    wanted, meta = model.state_dict(), dataset_meta or {}
+    meta = dataset_meta or {}
+    if hasattr(model, "cameras"):
+        checkpoint = for_reid(checkpoint, model, meta, fine_tune)
+    wanted = model.state_dict()
     backbone = getattr(model, "backbone", model)
     checks.check_token(checkpoint, wanted)
     checkpoint = with_position_type(checkpoint, wanted)
@@ -47,7 +51,7 @@ def load_weights(
         checks.check_head(checkpoint, weights, wanted)
         for name, asked in (meta.get("datasets") or {getattr(model, "dataset", ""): meta}).items():
             checks.check_keypoints(checkpoint.source, checkpoint.meta_of(name), asked)
-        checks.check_structure(checkpoint, backbone)
+        checks.check_structure(checkpoint, model)
     checks.check_match(checkpoint, weights, wanted)
     checks.check_decoder_heads(checkpoint, model)
     # The model's own dict carries the module versions, without which mmpose renames keys.

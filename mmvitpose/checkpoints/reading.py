@@ -40,6 +40,7 @@ class Checkpoint:
     decoder_num_heads: int | None = None  # of an MAE
     smooth_positions: bool = False  # whether its own code antialiases the table as it resizes it
     structure: dict[str, Any] = field(default_factory=dict)  # as `ViT.structure` gives it
+    model_structure: dict[str, Any] = field(default_factory=dict)  # as `ReID.structure` does
     without_udp: set[str] = field(default_factory=set)  # the prefixes of heads trained so
     decoders: list[str] = field(default_factory=list)  # the file's, once one dataset is chosen
 
@@ -97,11 +98,12 @@ def _ours(source: str, content: dict[str, Any]) -> Checkpoint:
         "mmvitpose",
         weights,
         meta["num_heads"],
-        is_mae="class_token" in weights,
+        is_mae="mae_decoder.mask_token" in weights,
         decoder_num_heads=meta.get("decoder_num_heads"),
         content=content,
         dataset_meta=meta.get("dataset_meta", {}),
         structure=meta.get("structure", _FULL_ATTENTION),
+        model_structure=meta.get("model_structure", {}),
     )
 
 
@@ -123,6 +125,9 @@ def _foreign(source: str, path: Path, content: Any) -> Checkpoint:
     if layout.marker:  # a public layout, as opposed to our own names saved by other code
         checkpoint.structure = _FULL_ATTENTION
         _describe_official_datasets(checkpoint)
+    if layout.name == "official TransReID":
+        kind = "jigsaw" if "local_norm.weight" in checkpoint.weights else None
+        checkpoint.model_structure = {"grouping.kind": kind}
     if isinstance(meta := content.get("meta"), dict):
         _read_config_text(checkpoint, str(meta.get("cfg") or meta.get("config")))
     elif not nest and path.with_name("config.json").is_file():

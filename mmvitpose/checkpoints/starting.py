@@ -2,7 +2,7 @@
 
 import re
 
-from torch import nn
+from torch import Tensor, nn
 
 from mmvitpose.checkpoints import checks
 from mmvitpose.checkpoints.datasets import for_one_dataset, for_several_datasets
@@ -19,9 +19,13 @@ _VIT_WEIGHT = re.compile(
 )
 
 
-def start_backbone(backbone: nn.Module, **init_cfg: str) -> None:
-    """Start a ViT from a classifier, an MAE or the encoder of a pose model."""
+def start_backbone(backbone: nn.Module, **init_cfg: str) -> Tensor | None:
+    """Start a ViT from a classifier, an MAE or another model's encoder.
+
+    Returns the file's class token, for a model that has one.
+    """
     source, wanted = _read_start(**init_cfg), backbone.state_dict(prefix="backbone.")
+    class_token = source.weights.get("class_token")
     source.weights = under("backbone.", source.weights)
     if expert_names(wanted):
         source = for_several_datasets(source, wanted, fine_tune=True)
@@ -33,6 +37,7 @@ def start_backbone(backbone: nn.Module, **init_cfg: str) -> None:
     _load(backbone, source, weights | {key: wanted[key] for key in added}, wanted)
     new = f" New: {first_few(added)}." if added else ""
     say(f"Backbone: starts from {source.source}.{new}")
+    return class_token
 
 
 def start_stem(backbone: nn.Module, **init_cfg: str) -> None:

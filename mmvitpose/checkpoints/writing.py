@@ -30,6 +30,7 @@ def new_checkpoint(
             "num_heads": getattr(backbone, "num_heads", None),
             "decoder_num_heads": getattr(getattr(model, "mae_decoder", None), "num_heads", None),
             "structure": getattr(backbone, "structure", dict)(),
+            "model_structure": getattr(model, "structure", dict)(),
             "dataset_meta": dataset_meta,
         },
     }

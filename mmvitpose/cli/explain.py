@@ -1,11 +1,11 @@
-"""Show what a pose model attended to: pictures, and a page to explore."""
+"""Show what a model attended to: pictures, and a page to explore."""
 
 import argparse
 import math
 import os
 import zlib
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from mmvitpose.cli.options import add_cfg_options
 from mmvitpose.errors import InputError
@@ -61,7 +61,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default="dependency",
         help="where a point drew from (the default), or which places drew on it",
     )
-    add("--layers", choices=["last", "all"], default="last", help="default: last")
+    add("--layers", metavar="N", nargs="+", default=["last"], help="last (default), all, or from 1")
+    add("--versus", metavar="CHECKPOINT", help="another of our checkpoints, to draw beside it")
     add("--threshold", metavar="T", type=_threshold, default=0.0, help="hide weights up to T")
     add("--dataset", metavar="NAME", help="which of a model's datasets (default: the first)")
     add_cfg_options(parser)
@@ -83,20 +84,29 @@ def run(args: argparse.Namespace) -> None:
     quieten(MMLogger.get_current_instance(), is_main_process=True)
     pixels, options = as_pixels(args.image), dict(args.cfg_options)
     model = init_model(args.config, args.checkpoint, get_device(), options, args.dataset)
-    explanations = explain(model, pixels, args.box)
-    queries = _queries(explanations, args.keypoints or [], args.point or [])
+    by_model = [explain(model, pixels, args.box)]
+    if args.versus:
+        by_model.append(explain(init_model(None, args.versus, get_device()), pixels, args.box))
+        for source, own in zip((args.checkpoint, args.versus), by_model, strict=True):
+            for number, explanation in enumerate(own, start=1):
+                explanation.title = "/".join(Path(source).parts[-2:]) + f", box {number}" * (
+                    len(own) > 1
+                )
+    by_box = list(zip(*by_model, strict=True))
+    queries = _queries(by_box, args.keypoints or [], args.point or [])
+    layers = _layers(args.layers, min(len(each.matrices) for each in by_box[0]))
 
     # The image's suffix stays in the names, or a.jpg and a.png would overwrite each other's.
     folder, name = args.out_dir, _shortened(args.image.name)
     areas = AREAS if args.area == "both" else [args.area]
-    for number, (explanation, own) in enumerate(zip(explanations, queries, strict=True), start=1):
-        box = f".box{number}" if len(explanations) > 1 else ""
-        for area in areas if own else []:
-            sheets = draw_areas(explanation, area, own, args.layers == "all", args.threshold)
-            for index, sheet in enumerate(sheets):
+    for number, (alike, asked) in enumerate(zip(by_box, queries, strict=True), start=1):
+        box = f".box{number}" if len(by_box) > 1 else ""
+        for area in areas:
+            for index, sheet in enumerate(draw_areas(alike, area, asked, layers, args.threshold)):
                 path = folder / f"{name}{box}.{area}{index + 1 if index else ''}.jpg"
                 save_image(sheet, path)
                 say(f"Picture: {path}")
+    explanations = [each for alike in by_box for each in alike]
     page, first = folder / f"{name}.html", args.keypoints and args.keypoints[0]
     save_page(explanations, page, args.image.name, areas[0], args.threshold, first)
     say(f"Page: {page}")
@@ -108,18 +118,33 @@ def _shortened(name: str) -> str:
     return name if len(encoded) <= 200 else f"{name[:45]}-{zlib.crc32(encoded):08x}"
 
 
+def _layers(words: list[str], depth: int) -> list[int]:
+    if words in (["last"], ["all"]):
+        return [-1] if words == ["last"] else list(range(depth))
+    if not all(word.isdecimal() and 1 <= int(word) <= depth for word in words):
+        raise InputError(f"`--layers` is last, all, or numbers from 1 to {depth}.")
+    return [int(word) - 1 for word in words]
+
+
 def _queries(
-    explanations: list["Explanation"], names: list[str], points: list[list[float]]
+    by_box: list[tuple["Explanation", ...]], names: list[str], points: list[list[float]]
 ) -> list[list["Query"]]:
-    """What to draw in each crop. A point is drawn in those that hold it."""
+    """What to draw in each box, for all models alike. A point is drawn in those that hold it."""
     import numpy as np
 
-    if not (names or points):  # every keypoint, and two other places for contrast
-        shares = np.random.default_rng(0).uniform(0.1, 0.9, (2, 2))
-        return [
-            [*each.names, *(each.corners[0] + shares * np.ptp(each.corners, axis=0))]
-            for each in explanations
-        ]
-    homeless = [point for point in points if not any(each.contains(point) for each in explanations)]
-    explanations[0].locate([*names, *homeless])  # refuses them before anything is written
-    return [[*names, *filter(each.contains, points)] for each in explanations]
+    def holds(alike: tuple["Explanation", ...], point: Any) -> bool:
+        return all(each.contains(point) for each in alike)
+
+    homeless = [point for point in points if not any(holds(alike, point) for alike in by_box)]
+    chosen, names = bool(names or points), names if names or points else by_box[0][0].subjects
+    for each in by_box[0]:
+        each.locate([*names, *homeless])  # refuses them before anything is written
+    queries: list[list[Query]] = []
+    for alike in by_box:
+        if not chosen and alike[0].names:  # two other places, for contrast with the keypoints
+            first, last = alike[0].corners
+            points = (
+                first + (last - first) * np.random.default_rng(0).uniform(0.1, 0.9, (2, 2))
+            ).tolist()
+        queries.append([*names, *(point for point in points if holds(alike, point))])
+    return queries

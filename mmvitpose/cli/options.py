@@ -102,6 +102,9 @@ def build_runner(config: "Config", args: argparse.Namespace) -> "Runner":
     if args.command == "test":
         with blamed_on(config, "test_dataloader", "test_evaluator", "model"):
             select_test_dataset(config)
+        # So that nothing looks for the training data.
+        config.train_dataloader = config.train_cfg = None
+        config.optim_wrapper = config.param_scheduler = None
     try:
         Path(config.work_dir).mkdir(parents=True, exist_ok=True)
     except OSError as error:

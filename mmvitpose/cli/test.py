@@ -38,6 +38,8 @@ def run(args: argparse.Namespace) -> None:
         dump = dict(type="DumpResults", out_file_path=args.dump)
         config.test_evaluator = [*as_list(config.test_evaluator), dump]
     if args.badcase:
+        if "head" not in config.model:
+            raise InputError("`--badcase` is for pose models. Use `--show-dir`.")
         loss = config.model.head.get("loss", dict(type="KeypointMSELoss", use_target_weight=True))
         hook = dict(type="BadCaseAnalysisHook", out_dir="badcase", metric=loss)
         hook.update(config.setdefault("default_hooks", {}).get("badcase", {}))

@@ -1,4 +1,4 @@
-from mmvitpose.datasets.figures import FiguresDataset
+from mmvitpose.datasets.figures import FigurePeopleDataset, FiguresDataset
 from mmvitpose.datasets.keypoints import (
     AicDataset,
     AP10KDataset,
@@ -8,6 +8,15 @@ from mmvitpose.datasets.keypoints import (
     OCHumanDataset,
 )
 from mmvitpose.datasets.multi import MultiDataset
+from mmvitpose.datasets.people import (
+    IdentitySampler,
+    MarketDataset,
+    PackPerson,
+    PersonFolders,
+    RandomErasedBox,
+    RandomMirrorAndShift,
+    ResizePerson,
+)
 from mmvitpose.datasets.transforms import (
     LoadPhoto,
     PackCrop,
@@ -22,16 +31,24 @@ __all__ = [
     "AicDataset",
     "CocoDataset",
     "CocoWholeBodyDataset",
+    "FigurePeopleDataset",
     "FiguresDataset",
+    "IdentitySampler",
     "ImageFolder",
     "LoadPhoto",
+    "MarketDataset",
     "MpiiDataset",
     "MultiDataset",
     "OCHumanDataset",
     "PackCrop",
     "PackImage",
+    "PackPerson",
+    "PersonFolders",
     "RandomBBoxTransform",
     "RandomCropAndMirror",
+    "RandomErasedBox",
     "RandomMirror",
+    "RandomMirrorAndShift",
+    "ResizePerson",
     "UDPCrop",
 ]

@@ -1,6 +1,7 @@
 """Randomness as a function of the run's seed and position, so that a run continues exactly."""
 
 import random
+from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 from typing import Any
@@ -38,7 +39,12 @@ class SeededBatches:
 
     def __iter__(self) -> Iterator[list[tuple[int, int]]]:
         for batch in islice(self.batch_sampler, self.start, None):
-            yield [(index, derive_seed(self.seed, self.epoch, index)) for index in batch]
+            keys, seen = [], Counter[int]()
+            for index in batch:  # a sample that is in its batch again is augmented anew
+                repeat = [0, seen[index]] if seen[index] else []
+                keys.append((index, derive_seed(self.seed, self.epoch, index, *repeat)))
+                seen[index] += 1
+            yield keys
 
 
 class SeededDataset(Dataset):

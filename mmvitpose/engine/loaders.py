@@ -18,14 +18,14 @@ from mmvitpose.structures import collate
 
 def training_loader(
     seed: int,
-    dataset: dict[str, Any],
+    dataset: Any,
     batch_size: int,
     sampler: dict[str, Any] | None = None,
     batch_sampler: dict[str, Any] | None = None,
     drop_last: bool = False,
     **options: Any,
 ) -> DataLoader:
-    samples = _build_dataset(dataset)
+    samples = build_dataset(dataset) if isinstance(dataset, dict) else dataset
     order = DATA_SAMPLERS.build(
         sampler or dict(type="DefaultSampler"), default_args=dict(dataset=samples, seed=seed)
     )
@@ -52,7 +52,7 @@ def evaluation_loader(
     """
     # In test mode, mmpose's datasets tell the metric their annotation file.
     has_file = "ann_file" in dataset or is_multi(dataset)
-    samples = _build_dataset({**dataset, "test_mode": True} if has_file else dataset)
+    samples = build_dataset({**dataset, "test_mode": True} if has_file else dataset)
     rank, world_size = get_dist_info()
     batches = [
         batch
@@ -62,7 +62,7 @@ def evaluation_loader(
     return _loader(samples, batches, **options)
 
 
-def _build_dataset(config: dict[str, Any]) -> Any:
+def build_dataset(config: dict[str, Any]) -> Any:
     with prints_to_log():
         dataset = DATASETS.build(config)
         dataset.full_init()

@@ -26,7 +26,7 @@ from mmvitpose.console import prints_to_log, quieten, say
 from mmvitpose.datasets import MultiDataset
 from mmvitpose.engine import loaders, schedule, work_dir
 from mmvitpose.engine.compilation import compile_blocks
-from mmvitpose.engine.distillation import start_distiller
+from mmvitpose.engine.frozen_models import start_distiller, start_pose_guide
 from mmvitpose.engine.hardware import join_processes, reuse_freed_memory
 from mmvitpose.engine.memory import checkpoint_activations, explain_out_of_memory
 from mmvitpose.engine.precision import Precision, return_float32
@@ -34,7 +34,7 @@ from mmvitpose.engine.summary import describe_changes, describe_data, describe_m
 from mmvitpose.errors import InputError
 from mmvitpose.evaluation import MultiDatasetEvaluator, OrderedEvaluator
 from mmvitpose.files import write_text
-from mmvitpose.registry import RUNNERS
+from mmvitpose.registry import MODELS, RUNNERS, registered_classes
 
 DEFAULT_HOOKS = {
     "param_scheduler": "ParamSchedulerHook",
@@ -51,6 +51,8 @@ class Runner(mmengine.runner.Runner):
 
     optim_wrapper: Any
     param_schedulers: Any
+    _train_dataloader: Any
+    _training_set: Any = None
 
     @property
     def bare_model(self) -> Any:
@@ -83,6 +85,8 @@ class Runner(mmengine.runner.Runner):
         return logger
 
     def build_model(self, model: Any) -> nn.Module:
+        if isinstance(model, dict) and self._train_dataloader:
+            self._size_by_data(model)
         with blamed_on(self.cfg, "model"):
             model = super().build_model(model)
         stock_head = hasattr(model, "head") and not getattr(model, "has_batched_head", False)
@@ -90,6 +94,15 @@ class Runner(mmengine.runner.Runner):
             return_float32(model.head)
         compile_blocks(model.to(get_device()), self.cfg.get("compile", False))
         return model
+
+    def _size_by_data(self, model: dict[str, Any]) -> None:
+        """Fill in the settings that a model takes from its training data, such as its classes."""
+        kind = registered_classes(MODELS).get(str(model.get("type")).rpartition(".")[2])
+        if keys := [key for key in getattr(kind, "sized_by_data", ()) if model.get(key) is None]:
+            with blamed_on(self.cfg, "train_dataloader"):
+                self._training_set = loaders.build_dataset(self.cfg.train_dataloader.dataset)
+            for key in keys:
+                model[key] = self.cfg.model[key] = self._training_set.metainfo.get(key)
 
     def wrap_model(self, model_wrapper_cfg: dict | None, model: nn.Module) -> nn.Module:
         if not (self.distributed and get_device() == "cpu"):
@@ -125,7 +138,10 @@ class Runner(mmengine.runner.Runner):
         if not isinstance(loop, dict):
             return loop
         with blamed_on(self.cfg, "train_dataloader"):
-            self._train_dataloader = loaders.training_loader(self.seed, **self.cfg.train_dataloader)
+            options = dict(self.cfg.train_dataloader)
+            if self._training_set is not None:
+                options["dataset"] = self._training_set
+            self._train_dataloader = loaders.training_loader(self.seed, **options)
         dataset: Any = self._train_dataloader.dataset
         self._check_dataset(dataset)
         if hasattr(self.bare_model, "check_training_data"):
@@ -154,7 +170,11 @@ class Runner(mmengine.runner.Runner):
                 configs = self.cfg[f"{stage}_evaluator"], self.cfg[f"{stage}_dataloader"].dataset
                 metrics = {name: metrics_for(*configs, name) for name in loader.dataset.names}
                 setattr(self, f"_{stage}_evaluator", MultiDatasetEvaluator(loader.dataset, metrics))
-            return getattr(super(), f"build_{stage}_loop")({"type": loop_type, **loop})
+            built = getattr(super(), f"build_{stage}_loop")({"type": loop_type, **loop})
+        for metric in built.evaluator.metrics:
+            if hasattr(metric, "check_dataset"):
+                metric.check_dataset(loader.dataset)
+        return built
 
     def _check_dataset(self, dataset: Any) -> None:
         if hasattr(self.bare_model, "check_dataset"):
@@ -204,6 +224,7 @@ class Runner(mmengine.runner.Runner):
             self.call_hook("before_run")
             self._start_weights(resumed)
             start_distiller(self, is_resumed=bool(resumed))
+            start_pose_guide(self)
             if resumed:
                 self._continue_from(resumed)
                 del resumed  # as large as the model and its optimiser together

@@ -28,6 +28,9 @@ def describe_data(title: str, dataset: Any) -> None:
         for name, part in dataset.named.items():
             describe_data(f"{title}, {name}", part)
         return
+    if hasattr(dataset, "describe"):
+        say(f"{title}: {dataset.describe()}.")
+        return
     boxes = getattr(dataset, "bbox_file", None)
     source = f" from {path}" if (path := boxes or getattr(dataset, "ann_file", None)) else ""
     skipped = getattr(dataset, "skipped", 0)

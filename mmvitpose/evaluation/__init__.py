@@ -1,5 +1,12 @@
 from mmvitpose.evaluation.coco import CocoMetric, CocoWholeBodyMetric
 from mmvitpose.evaluation.evaluator import OrderedEvaluator
 from mmvitpose.evaluation.multi_dataset import MultiDatasetEvaluator
+from mmvitpose.evaluation.reid import ReIDMetric
 
-__all__ = ["CocoMetric", "CocoWholeBodyMetric", "MultiDatasetEvaluator", "OrderedEvaluator"]
+__all__ = [
+    "CocoMetric",
+    "CocoWholeBodyMetric",
+    "MultiDatasetEvaluator",
+    "OrderedEvaluator",
+    "ReIDMetric",
+]

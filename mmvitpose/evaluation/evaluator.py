@@ -1,6 +1,5 @@
 import pickle
 from collections.abc import Sequence
-from itertools import zip_longest
 from typing import Any
 
 from mmengine.dist import all_gather_object, broadcast_object_list, is_main_process
@@ -36,11 +35,12 @@ class OrderedEvaluator(Evaluator):
     def evaluate(self, size: int) -> dict[str, Any]:
         values: dict[str, Any] = {}
         for metric, batches in zip(self.metrics, self._batches, strict=True):
-            turns = zip_longest(*all_gather_object(batches), fillvalue=pickle.dumps([]))
+            gathered = all_gather_object(batches)
             if is_main_process():
-                results = [
-                    result for turn in turns for batch in turn for result in pickle.loads(batch)
-                ]
+                results = []
+                while any(gathered):  # each block is freed as it is read
+                    for own in filter(None, gathered):
+                        results += pickle.loads(own.pop(0))
                 with prints_to_log():
                     computed = metric.compute_metrics(results)
                 prefix = f"{metric.prefix}/" if metric.prefix else ""

@@ -1,4 +1,5 @@
+from mmvitpose.inference.embedding import embed, search
 from mmvitpose.inference.explaining import explain
 from mmvitpose.inference.model import init_model
 
-__all__ = ["explain", "init_model"]
+__all__ = ["embed", "explain", "init_model", "search"]

@@ -1,4 +1,4 @@
-"""From a photo and its boxes to the batches that a pose model takes."""
+"""From a photo and its boxes to the batches that a model takes."""
 
 import copy
 from pathlib import Path
@@ -48,19 +48,31 @@ def checked_boxes(boxes: ArrayLike, pixels: np.ndarray) -> np.ndarray:
     return corners
 
 
-def cut_crops(model: Any, pixels: np.ndarray, boxes: np.ndarray | None) -> list[dict[str, Any]]:
-    """A batch of one for each box. Without boxes the whole photo is the crop, with no margin."""
+def whole_image(pixels: np.ndarray) -> np.ndarray:
+    """The box (1, 4) from its first pixel to its last."""
+    return np.array([[0, 0, *np.subtract(pixels.shape[1::-1], 1).clip(min=1)]], np.float32)
+
+
+def check_ready(model: Any) -> None:
+    if model.training:
+        raise InputError("The model is in training mode. Call `model.eval()` first.")
+
+
+def build_pipeline(model: Any, margin: bool = True) -> Compose:
     dataset = (model.cfg.get("test_dataloader") or {}).get("dataset") or {}
     steps = copy.deepcopy(dataset.get("pipeline"))
     if not steps:
         raise InputError("The config has no test pipeline, which says how to cut the crops.")
-    if boxes is None:
-        last = np.subtract(pixels.shape[1::-1], 1).clip(min=1)
-        boxes = np.array([[0, 0, *last]], np.float32)
-        for step in steps:
-            if str(step["type"]).endswith("GetBBoxCenterScale"):
-                step["padding"] = 1.0
+    for step in steps:
+        if not margin and str(step["type"]).endswith("GetBBoxCenterScale"):
+            step["padding"] = 1.0
     with DefaultScope.overwrite_default_scope("mmvitpose"), blamed_on(model.cfg, "test_dataloader"):
-        pipeline = Compose(steps)
+        return Compose(steps)
+
+
+def cut_crops(model: Any, pixels: np.ndarray, boxes: np.ndarray | None) -> list[dict[str, Any]]:
+    """A pose model's batch of one for each box. Without boxes the photo is the crop, unpadded."""
+    pipeline = build_pipeline(model, margin=boxes is not None)
     shared = dict(model.dataset_meta, img=pixels, bbox_score=np.ones(1, np.float32))
+    boxes = whole_image(pixels) if boxes is None else boxes
     return [collate([pipeline(dict(shared, bbox=box[None]))]) for box in boxes]

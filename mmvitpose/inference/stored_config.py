@@ -5,13 +5,14 @@ from typing import Any
 from mmengine.config import Config
 
 from mmvitpose.checkpoints import Checkpoint
+from mmvitpose.config import read_config
 from mmvitpose.config.multi_dataset import is_multi, members
 from mmvitpose.config.tree import nested_dicts
 from mmvitpose.errors import InputError
 from mmvitpose.registry import KEYPOINT_CODECS, MODELS, registered_classes
 
-# `metainfo` can name a Python file, `_scope_` a package, and `distiller` a teacher's files.
-_DROPPED = ("init_cfg", "pretrained", "metainfo", "_scope_", "distiller")
+# `metainfo` can name a Python file, `_scope_` a package, and the last two a model's files.
+_DROPPED = ("init_cfg", "pretrained", "metainfo", "_scope_", "distiller", "pose")
 # Being registered is not enough: mmpose's distiller, for one, runs the config files that it names.
 _MODEL_MODULES = (
     *("mmvitpose.models.", "torch.nn.modules.", "mmpose.codecs."),
@@ -19,8 +20,10 @@ _MODEL_MODULES = (
     *("mmpose.models.losses.heatmap_loss", "mmpose.models.data_preprocessors."),
     "mmpose.models.pose_estimators.topdown",
 )
+_SIZES = {384: "s", 768: "b", 1024: "l", 1280: "h"}
 _TRANSFORMS = {
     *("LoadPhoto", "GetBBoxCenterScale", "UDPCrop", "PackCrop"),
+    *("ResizePerson", "PackPerson"),
     *("LoadImage", "TopdownAffine", "PackPoseInputs"),
 }
 
@@ -28,6 +31,8 @@ _TRANSFORMS = {
 def stored_config(checkpoint: Checkpoint) -> Config:
     """The model and test pipeline that a checkpoint of ours was trained with."""
     stored = checkpoint.content.get("config")
+    if not stored and (name := _installed_config(checkpoint)):
+        return read_config(name)
     if not stored:
         raise InputError(
             f"{checkpoint.source} ({checkpoint.layout} layout) stores no config. Name one, "
@@ -53,6 +58,16 @@ def stored_config(checkpoint: Checkpoint) -> Config:
     _confine(checkpoint, model, allowed)
     _confine(checkpoint, dataset, _TRANSFORMS)
     return Config(dict(model=model, test_dataloader=dict(dataset=dataset)))
+
+
+def _installed_config(checkpoint: Checkpoint) -> str | None:
+    """The hub's ViTPose files state their size, so those for COCO need no config."""
+    weights = checkpoint.weights
+    final = weights.get("head.final_layer.weight", weights.get("heads.coco.final_layer.weight"))
+    if checkpoint.layout != "Hugging Face ViTPose" or final is None or len(final) != 17:
+        return None
+    size = _SIZES.get(len(weights["backbone.norm.weight"]))
+    return size and f"vitpose_{size}{'_simple' * (final.shape[-1] == 3)}_coco.py"
 
 
 def _confine(checkpoint: Checkpoint, section: Any, allowed: set[str]) -> None:

@@ -12,6 +12,7 @@ from mmvitpose.layers.embedding import (
     sine_positions,
 )
 from mmvitpose.layers.feed_forward import ExpertFeedForward, FeedForward
+from mmvitpose.layers.grouping import Grouping
 from mmvitpose.layers.recording import record_attention
 from mmvitpose.layers.window_attention import WindowAttention
 
@@ -24,6 +25,7 @@ __all__ = [
     "ExpertFeedForward",
     "FeedForward",
     "FullMatrix",
+    "Grouping",
     "PatchEmbedding",
     "PostNormBlock",
     "WindowAttention",

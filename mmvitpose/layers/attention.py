@@ -1,3 +1,4 @@
+import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
@@ -47,6 +48,20 @@ class Attention(nn.Module):
         """`inputs` go to `project`."""
         mixed = self.attend(*self.project(tokens.flatten(1, -2), **inputs))
         return self.proj(mixed.transpose(1, 2).flatten(2)).view(tokens.shape)
+
+    def attend_from(self, asking: Tensor, tokens: Tensor, bias: Tensor | None = None) -> Tensor:
+        """What one token (B, C) gathers from tokens (B, N, C). `bias` (B, N) adds to the logits.
+
+        For one query, the key and value projections are applied to it and to the mixture, and
+        not to all N tokens.
+        """
+        to_query, to_key, to_value = self.qkv.weight.view(3, self.num_heads, -1, asking.shape[1])
+        query_bias, _, value_bias = self.qkv.bias.view(3, self.num_heads, -1)
+        query = torch.einsum("bc,hdc->bhd", asking, to_query) + query_bias
+        logits = torch.einsum("bhd,hdc->bhc", query * query.shape[2] ** -0.5, to_key) @ tokens.mT
+        weights = (logits if bias is None else logits + bias[:, None]).softmax(2)
+        mixed = torch.einsum("bhc,hdc->bhd", weights @ tokens, to_value) + value_bias
+        return self.proj(mixed.flatten(1))
 
     def matrix(self, tokens: Tensor, **inputs: Tensor | None) -> AttentionMatrix:
         """The weights with which `forward`, in eval mode, mixes the tokens of the first sample."""

@@ -1,8 +1,10 @@
 from typing import Any
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
+from mmvitpose.layers.attention import Attention
 from mmvitpose.layers.dropout import drop
 
 
@@ -60,6 +62,17 @@ class Block(nn.Module):
         """`inputs` go to the feed-forward layer. A tensor among them has a row for each sample."""
         tokens = self.residual(tokens, self.norm1, self.attn, self.scale1)
         return self.residual(tokens, self.norm2, self.mlp, self.scale2, **inputs)
+
+    def last_token(self, tokens: Tensor) -> Tensor:
+        """`self(tokens)[:, -1]`, without the work for the other tokens."""
+        if type(self) is not Block or type(self.attn) is not Attention or self.attn.dropout_rate:
+            return self(tokens)[:, -1]
+        normed = self.norm1(tokens)
+        update = self.attn.attend_from(normed[:, -1], normed)
+        update = update if self.scale1 is None else update * self.scale1
+        if self.training and self.drop_path:
+            update = update * F.dropout(update.new_ones(len(update), 1), self.drop_path)
+        return self.residual(tokens[:, -1] + update, self.norm2, self.mlp, self.scale2)
 
 
 class PostNormBlock(nn.Module):

@@ -13,6 +13,7 @@ from mmvitpose.models.mae import MaskedAutoencoder
 from mmvitpose.models.multi_dataset import MultiDatasetEstimator
 from mmvitpose.models.pose_estimator import PoseEstimator
 from mmvitpose.models.preprocessor import BatchPreprocessor
+from mmvitpose.models.reid import ReID
 from mmvitpose.models.udp import UDPCodec
 
 __all__ = [
@@ -30,6 +31,7 @@ __all__ = [
     "OutputDistiller",
     "OutputTokenDistiller",
     "PoseEstimator",
+    "ReID",
     "ResNetStem",
     "SimpleHead",
     "Teacher",

@@ -73,7 +73,9 @@ class MaskedAutoencoder(BaseModel):
         normalise_targets: bool = True,
         data_preprocessor: dict[str, Any] | None = None,
     ) -> None:
-        super().__init__(data_preprocessor or dict(type="mmvitpose.BatchPreprocessor"))
+        super().__init__(
+            MODELS.build(data_preprocessor or dict(type="mmvitpose.BatchPreprocessor"))
+        )
         self.backbone = MODELS.build(backbone)
         require_plain_vit(self.backbone, "MAE")
         embedding = self.backbone.patch_embed

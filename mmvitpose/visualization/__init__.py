@@ -4,11 +4,14 @@ from mmvitpose.visualization.attention import draw_areas
 from mmvitpose.visualization.attention_page import save_page
 from mmvitpose.visualization.curves import headlines, save_curves
 from mmvitpose.visualization.images import save_image, tile
+from mmvitpose.visualization.people import draw_heat, draw_matches
 from mmvitpose.visualization.pose import draw_crop, draw_pose
 
 __all__ = [
     "draw_areas",
     "draw_crop",
+    "draw_heat",
+    "draw_matches",
     "draw_pose",
     "headlines",
     "save_curves",

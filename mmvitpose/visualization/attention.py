@@ -17,38 +17,51 @@ _SHOWN_SCORE = 0.3
 
 
 def draw_areas(
+    explanations: Sequence[Explanation],
+    area: str,
+    queries: Sequence[Query],
+    layers: Sequence[int] = (-1,),
+    threshold: float = 0.0,
+) -> Iterator[np.ndarray]:
+    """Sheets for one box. With several layers or models, each query has a row for each model."""
+    for start in range(0, len(queries), _QUERIES_PER_SHEET):
+        own = queries[start : start + _QUERIES_PER_SHEET]
+        by_model = [_rows(each, area, own, layers, threshold) for each in explanations]
+        rows = [row for alike in zip(*by_model, strict=True) for row in alike]
+        if len(layers) == len(explanations) == 1:
+            yield tile([rows[0][0], *(panel for _, panel in rows)], columns=5)
+        else:
+            yield tile([panel for row in rows for panel in row], columns=1 + len(layers))
+
+
+def _rows(
     explanation: Explanation,
     area: str,
     queries: Sequence[Query],
-    all_layers: bool = False,
-    threshold: float = 0.0,
-) -> Iterator[np.ndarray]:
-    """Sheets of the last layer's maps or, with `all_layers`, of a row of maps for each query."""
-    depth = len(explanation.matrices)
-    maps = explanation.area(area, queries, "all" if all_layers else -1)
-    maps, points = maps if all_layers else maps[None], explanation.locate(queries)
-    pose = draw_prediction(explanation)
-
-    def panel(layer: int, index: int) -> np.ndarray:
-        values, query = maps[layer, index], queries[index]
-        image = at_tile_height(overlay(values, explanation, threshold))
-        _mark(image, (points[index] + 0.5) * len(image) / len(explanation.crop) - 0.5)
-        name = query if isinstance(query, str) else f"({query[0]:.0f}, {query[1]:.0f})"
-        number = depth - len(maps) + layer + 1
-        return captioned(image, name, f"layer {number}, peak {values.max():.2g}")
-
-    first = captioned(pose, f"{area} areas", f"threshold {threshold:g}" if threshold else "")
-    for start in range(0, len(queries), _QUERIES_PER_SHEET):
-        indices = range(start, min(start + _QUERIES_PER_SHEET, len(queries)))
-        rows = [[panel(layer, index) for layer in range(len(maps))] for index in indices]
-        if all_layers:
-            yield tile([image for row in rows for image in (first, *row)], columns=depth + 1)
-        else:
-            yield tile([first, *(image for (image,) in rows)], columns=5)
+    layers: Sequence[int],
+    threshold: float,
+) -> list[list[np.ndarray]]:
+    """For each query, the prediction and then a panel for each layer."""
+    note = explanation.title or (f"threshold {threshold:g}" if threshold else "")
+    first = captioned(draw_prediction(explanation), area, note)
+    rows, points = [[first] for _ in queries], explanation.locate(queries)
+    for layer in layers:
+        maps, number = explanation.area(area, queries, layer), layer % len(explanation.matrices) + 1
+        for row, query, point, values in zip(rows, queries, points, maps, strict=True):
+            image = at_tile_height(overlay(values, explanation, threshold))
+            if np.isfinite(point).all():
+                _mark(image, (point + 0.5) * len(image) / len(explanation.crop) - 0.5)
+            name = query if isinstance(query, str) else f"({query[0]:.0f}, {query[1]:.0f})"
+            row.append(captioned(image, name, f"layer {number}, peak {values.max():.2g}"))
+    return rows
 
 
 def draw_prediction(explanation: Explanation) -> np.ndarray:
-    keypoints = explanation.locate() / np.subtract(explanation.crop.shape[1::-1], 1)
+    if not explanation.names:
+        return at_tile_height(explanation.crop)
+    keypoints = explanation.locate(explanation.names) / np.subtract(
+        explanation.crop.shape[1::-1], 1
+    )
     shown = explanation.scores >= _SHOWN_SCORE
     return draw_crop(explanation.crop, keypoints, shown, explanation.skeleton)
 
@@ -63,12 +76,16 @@ def over_crop(values: np.ndarray, explanation: Explanation) -> np.ndarray:
 
 
 def overlay(values: np.ndarray, explanation: Explanation, threshold: float) -> np.ndarray:
-    """A map over its crop, which is grey so that all colour is attention: from 0 to the peak."""
-    grey = cv2.cvtColor(explanation.crop, cv2.COLOR_BGR2GRAY)[..., None] * DIMMING
+    """A map of tokens over its crop. The colours run from 0 to the map's own peak."""
     spread = over_crop(values, explanation)
-    levels = (spread / max(values.max(), 1e-12) * 255).round().astype(np.uint8)
-    opacity = (OPACITY[levels] * (spread > threshold))[..., None]
-    return (grey + opacity * (PALETTE[levels] - grey)).round().astype(np.uint8)
+    return colour_over(explanation.crop, spread * (spread > threshold) / max(values.max(), 1e-12))
+
+
+def colour_over(crop: np.ndarray, heat: np.ndarray) -> np.ndarray:
+    """The crop turns grey, so that all colour is `heat` (H, W), from 0 to 1."""
+    grey = cv2.cvtColor(crop, cv2.COLOR_BGR2GRAY)[..., None] * DIMMING
+    levels = (heat * 255).round().astype(np.uint8)
+    return (grey + OPACITY[levels, None] * (PALETTE[levels] - grey)).round().astype(np.uint8)
 
 
 def _mark(image: np.ndarray, point: np.ndarray) -> None:

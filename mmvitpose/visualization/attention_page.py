@@ -1,7 +1,6 @@
 """One HTML file, which needs no server or network, to explore the attention in a photo's crops."""
 
 import json
-import math
 import zlib
 from base64 import b64encode
 from collections.abc import Sequence
@@ -35,6 +34,7 @@ def save_page(
     before, after = (assets / "attention.html").read_text("utf-8").split("<!-- data -->")
     colours = dict(palette=PALETTE[:, ::-1].tolist(), opacity=OPACITY.tolist(), dimming=DIMMING)
     settings = dict(colours, title=title, area=area, threshold=threshold, keypoint=keypoint)
+    settings["titles"] = [explanation.title for explanation in explanations]
     with atomic_write(path, durable=False) as file:
         file.write(f"{before}{_data_element('settings', settings)}".encode())
         for explanation in explanations:  # an element each, so that only the one shown is parsed
@@ -49,7 +49,9 @@ def _data_element(kind: str, content: dict[str, Any]) -> str:
 
 
 def _describe(explanation: Explanation) -> dict[str, Any]:
-    points = zip(explanation.names, explanation.locate(), explanation.scores, strict=True)
+    points = zip(
+        explanation.names, explanation.locate(explanation.names), explanation.scores, strict=True
+    )
     return dict(
         image=b64encode(cv2.imencode(".png", explanation.crop)[1].tobytes()).decode(),
         corners=explanation.corners.tolist(),
@@ -58,19 +60,20 @@ def _describe(explanation: Explanation) -> dict[str, Any]:
         keypoints=[
             dict(name=name, x=float(x), y=float(y), score=float(score))
             for name, (x, y), score in points
-        ],
+        ]
+        + [dict(name=name, token=token) for name, token in explanation.off_grid.items()],
         links=np.asarray(explanation.skeleton.get("skeleton_links", [])).tolist(),
-        layers=[_layer(matrix, math.prod(explanation.grid)) for matrix in explanation.matrices],
+        layers=list(map(_layer, explanation.matrices)),
     )
 
 
-def _layer(matrix: AttentionMatrix, count: int) -> dict[str, Any]:
-    """The weights among the grid's `count` tokens or, if smaller, what gives any row or column."""
-    if isinstance(matrix, FullMatrix) and 2 * matrix.key.numel() < count**2:
+def _layer(matrix: AttentionMatrix) -> dict[str, Any]:
+    """The weights or, if that is smaller, what gives any of their rows or columns."""
+    if isinstance(matrix, FullMatrix) and 2 * matrix.key.numel() < matrix.size**2:
         log_sums = torch.cat([matrix.logits(chunk).logsumexp(-1) for chunk in matrix.chunks()], 1)
         parts = dict(query=matrix.query, key=matrix.key, logSums=log_sums)
-        return {name: _packed(values[:, :count]) for name, values in parts.items()}
-    weights = torch.cat([matrix.rows(chunk) for chunk in matrix.chunks()])[:count, :count]
+        return {name: _packed(values) for name, values in parts.items()}
+    weights = torch.cat([matrix.rows(chunk) for chunk in matrix.chunks()])
     return dict(logWeights=_packed(weights.log().clamp(min=_LEAST_LOG_WEIGHT)))
 
 

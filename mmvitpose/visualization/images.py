@@ -30,12 +30,12 @@ def _font(size: int) -> ImageFont.FreeTypeFont:
 
 
 def tile(images: Sequence[np.ndarray], columns: int = 8, gap: int = 4) -> np.ndarray:
-    """Lay images of one size out in rows, on white."""
-    height, width = np.add(images[0].shape[:2], gap)
+    """Lay images out in rows, on white."""
+    height, width = np.max([image.shape[:2] for image in images], axis=0) + gap
     columns = min(columns, len(images))
     rows = -(-len(images) // columns)
     sheet = np.full((rows * height + gap, columns * width + gap, 3), 255, np.uint8)
     for index, image in enumerate(images):
         top, left = index // columns * height + gap, index % columns * width + gap
-        sheet[top : top + height - gap, left : left + width - gap] = image
+        sheet[top : top + image.shape[0], left : left + image.shape[1]] = image
     return sheet

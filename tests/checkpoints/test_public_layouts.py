@@ -54,6 +54,16 @@ def test_transformers_vitpose_gives_the_same_heatmaps(config, size, keypoints):
         assert_matches(ours(images, None, mode="tensor"), theirs(images).heatmaps)
 
 
+@pytest.mark.parametrize("simple", [False, True])
+def test_a_hub_vitpose_for_coco_needs_no_config(simple, monkeypatch):
+    monkeypatch.setitem(WIDTHS, "hidden_size", 384)
+    theirs, images = save_vitpose("saved", simple), torch.randn(1, 3, 256, 192)
+    options = {"model.backbone": OURS | dict(width=384)}
+    assert_matches(
+        init_model(None, "saved", cfg_options=options)(images, None), theirs(images).heatmaps
+    )
+
+
 def test_a_hub_name_is_fetched_with_its_config(monkeypatch):
     def download(repository, name):
         if not Path(repository, name).exists():

@@ -61,3 +61,15 @@ def test_transpose_gives_its_sources_heatmaps_and_attention(name, positions):
         assert_matches(model(case.inputs(), None), case.expected()["heatmaps"])
     rows = matrices[-1].rows(torch.tensor(case.spec["settings"]["attention_queries"]))
     assert_matches(rows[None], case.expected()["last_attention_rows"])
+
+
+def test_transreid_gives_its_sources_embedding():
+    case = save_case("transreid_b", "case.pth")
+    model = init_model("transreid_b_market.py", "case.pth")
+    cameras = [number + 1 for number in case.spec["settings"]["camera_ids"]]  # as files name them
+    assert_matches(model.embeddings(case.inputs(), cameras), case.expected()["embedding"])
+    options = {"model.backbone.patch_stride": 12}
+    with pytest.raises(InputError, match="patch_stride"):
+        init_model("transreid_b_market.py", "case.pth", cfg_options=options)
+    with pytest.raises(InputError, match=r"grouping\.kind=jigsaw"):
+        init_model("reid_b_market.py", "case.pth")

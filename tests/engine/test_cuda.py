@@ -5,7 +5,7 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 from mmvitpose import explain, init_model
 from mmvitpose.layers import Attention, Block, FeedForward
 from mmvitpose.models import ExpertViT, UDPCodec
-from tests.support import metrics, run, scrambled
+from tests.support import execute, metrics, run, scrambled
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
 
@@ -46,6 +46,15 @@ def test_windows_experts_and_relative_positions_equal_the_cpus_on_fused_kernels(
             gradients = torch.autograd.grad(features.sin().mean(), backbone.layers.parameters())
             results.append([value.cpu() for value in (features, *gradients)])
     torch.testing.assert_close(*results, rtol=1e-2, atol=1e-2)
+
+
+@pytest.mark.parametrize("rerank", [False, True])
+def test_reid_trains_and_scores_as_on_the_cpu(reid, rerank):
+    run("train", reid, "--epochs 2 --precision auto --work-dir run")
+    options = f"--cfg-options test_evaluator.rerank={rerank}"
+    run("test", reid, "run", "--work-dir gpu", options)
+    execute("mmvitpose", "test", reid, "run", "--work-dir cpu", options, CUDA_VISIBLE_DEVICES="")
+    assert metrics("gpu")["reid/mAP"] == pytest.approx(metrics("cpu")["reid/mAP"], abs=0.02)
 
 
 def test_transpose_trains_on_fused_kernels_and_explains_as_on_the_cpu(transpose, photo):

@@ -1,4 +1,4 @@
-"""Several datasets and every distiller, on two processes."""
+"""Several datasets, every distiller and re-identification, on two processes."""
 
 import json
 from pathlib import Path
@@ -25,7 +25,7 @@ for arguments in json.load(open(sys.argv[1])):
 DISTILLERS = ["OutputDistiller", "TokenDistiller", "OutputTokenDistiller"]
 
 
-def test_training_and_resuming(tiny, trained, token, all_datasets, tmp_path):
+def test_training_and_resuming(tiny, reid, trained, token, all_datasets, tmp_path):
     data = f"data_root = {str(all_datasets)!r}"
     experts = "_base_.model.backbone.expert_width = 8"
     plus = write_config(
@@ -35,7 +35,7 @@ def test_training_and_resuming(tiny, trained, token, all_datasets, tmp_path):
     runs = {
         kind: [tiny, *small, *distiller_options(kind, trained[1], token[1])] for kind in DISTILLERS
     }
-    runs |= {"plus": [plus, "train_dataloader.batch_size=8"], "token": [token[0]]}
+    runs |= {"plus": [plus, "train_dataloader.batch_size=8"], "token": [token[0]], "reid": [reid]}
     commands = [
         [
             *("train", str(config), "--epochs", "2", "--work-dir", f"{name}/{part}", *resume),
@@ -51,5 +51,7 @@ def test_training_and_resuming(tiny, trained, token, all_datasets, tmp_path):
     for name in runs:
         assert_same_weights(f"{name}/whole", f"{name}/rest")
 
+    run("test", reid, "reid/whole", "--work-dir alone")
+    assert metrics("alone") == pytest.approx(metrics("reid/whole"))
     run("test", plus, "plus/whole", "--dataset mpii --work-dir one")
     assert metrics("one")["mpii/PCK"] == pytest.approx(metrics("plus/whole")["mpii/PCK"])

@@ -7,8 +7,9 @@ from mmvitpose.config import read_config
 from mmvitpose.config.multi_dataset import is_multi
 from tests.support import ROOT, parameters, run
 
-CONFIGS = sorted([*ROOT.glob("configs/*.py"), *ROOT.glob("projects/*pose/*/*.py")])
-UNTRAINED = ("vitpose_b_ochuman", "vitpose_demo")  # one only tests; the other has its own test
+CONFIGS = sorted([*ROOT.glob("configs/*.py"), *ROOT.glob("projects/*/*/*.py")])
+UNTRAINED = ("vitpose_b_ochuman", "vitpose_demo", "reid_demo")  # each is run by another test
+SMALL_REID = dict(img_size=(64, 32), width=16, depth=6, num_heads=2)
 
 
 def test_parameter_counts():
@@ -22,6 +23,11 @@ def made_small(config, trained, token):
     options = {"load_from": None, "model.backbone.init_cfg": None, "precision": "fp32"}
     if backbone.type == "ResNet":
         options |= {"model.backbone.depth": 18, "model.head.in_channels": 512}
+    elif model.type == "ReID":
+        options |= {f"model.backbone.{key}": value for key, value in SMALL_REID.items()}
+        options["train_dataloader.batch_size"] = 20
+        options |= {"model.pose.checkpoint": trained[1]} if model.pose else {}
+        return [f"{key}={value}" for key, value in options.items()]
     elif backbone.type == "TransPose":
         options |= {"model.backbone.img_size": (64, 48), "model.backbone.depth": 1}
     elif model.type == "KnowledgeTokenLearner":
@@ -68,4 +74,5 @@ def test_it_builds_and_takes_a_step(path, all_datasets, trained, token, tmp_path
     run("train", path, "--epochs 1 --no-validate --work-dir run --cfg-options", *options)
     content = read_checkpoint("run").content
     assert content["history"]["train"][0]["loss"] > 0
-    assert any(state["exp_avg"].any() for state in content["optimizer"]["state"].values())
+    states = content["optimizer"]["state"].values()
+    assert any(state.get("exp_avg", state.get("momentum_buffer")).any() for state in states)

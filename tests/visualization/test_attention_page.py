@@ -103,3 +103,14 @@ def test_names_stay_text(opened, trained, photo):
     assert page.locator("h1").text_content() == "".join(names)
     assert page.locator("#summary").text_content().startswith(names[0])
     assert page.locator("img").count() == 0
+
+
+def test_a_class_token_and_two_models(opened, reid, photo):
+    models = [scrambled(init_model(reid, cfg_options={"model.backbone.depth": n})) for n in (4, 3)]
+    first, second = (replace(explain(model, photo[0])[0], title="<b>") for model in models)
+    page = opened([first, second], title="")
+    assert_shows(page, first.dependency())
+    page.get_by_label("Box").select_option(index=1)
+    page.wait_for_selector("body[aria-busy=false]")
+    assert_shows(page, second.dependency())
+    assert page.locator("option").all_text_contents() == ["<b>"] * 2

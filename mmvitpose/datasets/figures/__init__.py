@@ -1,20 +1,23 @@
 """Built-in data: drawn figures with exact labels.
 
 `body` says who a figure is and how it stands, `scene` draws figures with their keypoints and part
-masks, and `dataset` saves scenes as COCO files.
+masks, `dataset` saves scenes as COCO files, and `people` crops for re-identification.
 """
 
 from mmvitpose.datasets.figures.body import Figure, Identity, Pose
 from mmvitpose.datasets.figures.dataset import FiguresDataset, write_scenes
+from mmvitpose.datasets.figures.people import FigurePeopleDataset, write_people
 from mmvitpose.datasets.figures.scene import PARTS, Scene, random_scene
 
 __all__ = [
     "PARTS",
     "Figure",
+    "FigurePeopleDataset",
     "FiguresDataset",
     "Identity",
     "Pose",
     "Scene",
     "random_scene",
+    "write_people",
     "write_scenes",
 ]

@@ -4,7 +4,7 @@ Lengths are in body heights and angles in radians. Seen from the front, x points
 left, y down and z at the viewer.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -74,6 +74,12 @@ class Pose:
             arms=rng.uniform([0.0, -1.6], [2.6, 1.6], (2, 2)).cumsum(1),
             legs=rng.uniform([-0.1, -1.2], [1.1, 0.3], (2, 2)).cumsum(1),
         )
+
+    @classmethod
+    def walking(cls, rng: Generator) -> Self:
+        """Upright, with the limbs near the body."""
+        pose = cls.random(rng)
+        return replace(pose, lean=pose.lean / 5, arms=pose.arms / 5, legs=pose.legs / 4)
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@ from mmvitpose.engine.hooks.logger import LoggerHook
 from mmvitpose.engine.hooks.pose_pictures import PoseVisualizationHook
 from mmvitpose.engine.hooks.progress import ProgressHook
 from mmvitpose.engine.hooks.reconstructions import ReconstructionHook
+from mmvitpose.engine.hooks.reid_pictures import ReIDVisualizationHook
 from mmvitpose.engine.hooks.results import ResultsHook
 
 __all__ = [
@@ -10,6 +11,7 @@ __all__ = [
     "LoggerHook",
     "PoseVisualizationHook",
     "ProgressHook",
+    "ReIDVisualizationHook",
     "ReconstructionHook",
     "ResultsHook",
 ]

@@ -1,39 +1,17 @@
-from collections.abc import Mapping, Sequence
-from typing import Any, Self
-
-import torch
-import torch.nn.functional as F
-from mmpose.codecs import MSRAHeatmap, UDPHeatmap
-from torch import Tensor
+from collections.abc import Sequence
+from typing import Any
 
 from mmvitpose.checkpoints.checks import check_keypoints
-from mmvitpose.config.tree import crop_size
 from mmvitpose.errors import InputError
-from mmvitpose.models.heads.base import is_batched
+from mmvitpose.models.frozen_pose import FrozenPose
 
 _MAX_STRETCH = 0.03
 
 
-class Teacher:
-    """A trained pose model, named as for `init_model`.
+class Teacher(FrozenPose):
+    """A frozen pose model that sees its student's crop, and has its keypoints."""
 
-    It is no module, which keeps it out of the optimiser, the gradient exchange and the saved file.
-    """
-
-    model: Any
-
-    def __init__(
-        self,
-        checkpoint: str,
-        config: str | None = None,
-        cfg_options: Mapping[str, Any] | None = None,
-    ) -> None:
-        self.checkpoint = checkpoint
-        self.config = config
-        self.cfg_options = cfg_options
-
-    def __deepcopy__(self, memo: dict) -> Self:
-        return self  # the student is copied for each validation
+    role = "teacher"
 
     def take(
         self, model: Any, student: Any, dataset_meta: dict[str, Any], crop: Sequence[int]
@@ -45,53 +23,16 @@ class Teacher:
             dataset_meta,
             "A teacher needs the student's keypoints, in the same order.",
         )
-        head: Any = getattr(model, "head", None)
-        codec = getattr(head, "decoder", None)
-        ours = is_batched(head)
-        udp = isinstance(codec, UDPHeatmap) and codec.heatmap_type == "gaussian"
-        if not (ours or udp or isinstance(codec, MSRAHeatmap)) or not hasattr(head, "out_channels"):
+        self.use(model, student, crop)
+        if model.head.out_channels != student.head.out_channels:
             raise InputError(
-                f"The teacher {self.checkpoint} must predict Gaussian heatmaps, UDP or MSRA."
+                f"The teacher {self.checkpoint} predicts {model.head.out_channels} keypoints, and "
+                f"the student {student.head.out_channels}."
             )
-        if head.out_channels != student.head.out_channels:
-            raise InputError(
-                f"The teacher {self.checkpoint} predicts {head.out_channels} keypoints, and the "
-                f"student {student.head.out_channels}."
-            )
-        width, height = crop_size(model.cfg.get("test_dataloader")) or crop
+        height, width = self.size
         if abs(width / height * crop[1] / crop[0] - 1) > _MAX_STRETCH:
             raise InputError(
                 f"The teacher takes crops of {height}x{width} and the student of "
                 f"{crop[1]}x{crop[0]}. They see the same crop, so give both one aspect ratio "
                 "with `model.backbone.img_size`."
             )
-        self.model, self._size = model, (height, width)
-        self._is_udp = head.udp if ours else udp
-        self._to_pixels = student.data_preprocessor.to_pixels
-
-    @torch.no_grad()
-    def features(self, images: Tensor) -> Sequence[Tensor]:
-        """The feature maps for the student's input, resized and normalised as the teacher needs."""
-        pixels = self._to_pixels(images)
-        if pixels.shape[2:] != self._size:
-            pixels = F.interpolate(
-                pixels, self._size, mode="bilinear", align_corners=True, antialias=True
-            )
-        inputs = self.model.data_preprocessor(dict(inputs=pixels, data_samples=[]))["inputs"]
-        return self.model.extract_feat(inputs)
-
-    @torch.no_grad()
-    def heatmaps(self, images: Tensor, size: Sequence[int]) -> Tensor:
-        """Float32 maps for the student's input, on the student's grid of `size` (H, W)."""
-        heatmaps = self.model.head(self.features(images))
-        heatmaps = (heatmaps[-1] if isinstance(heatmaps, list) else heatmaps).float()  # of stages
-        if self._is_udp and heatmaps.shape[2:] == tuple(size):
-            return heatmaps
-        axes = []
-        for own, wanted, side in zip(heatmaps.shape[2:], size, self._size, strict=True):
-            # Without UDP, the crop's last pixel lies a fraction beyond the map's.
-            last = own - 1 if self._is_udp else (side - 1) * own / side
-            axes.append(torch.linspace(-1, 2 * last / (own - 1) - 1, wanted, device=images.device))
-        grid = torch.stack(torch.meshgrid(*axes[::-1], indexing="xy"), -1)
-        grid = grid.expand(len(images), -1, -1, -1)
-        return F.grid_sample(heatmaps, grid, padding_mode="border", align_corners=True)

@@ -8,7 +8,7 @@ const view = byId("view");
 const controls = byId("controls");
 
 let crop; // the box that is shown
-let point; // { x, y } in the crop's pixels, with `name` and `score` if it is a keypoint
+let point; // { x, y } in the crop's pixels, with `name` and `score` for a keypoint; or { name, token }
 let values; // the map that is shown, one value for each token
 
 // Reading the data
@@ -54,7 +54,8 @@ async function readCrop(source) {
 
 const clamp = (value, most) => Math.min(Math.max(value, 0), most);
 
-function tokenAt({ x, y }) {
+function tokenAt({ x, y, token }) {
+  if (token !== undefined) return token; // one that has no place on the grid
   const [rows, columns] = crop.grid;
   const cell = (position, count) => clamp(Math.floor((position + 0.5 - crop.origin) / crop.stride), count - 1);
   return cell(y, rows) * columns + cell(x, columns);
@@ -112,7 +113,7 @@ function drawMarks() {
   const place = ({ x, y }) => [x, y].map((position) => (position + 0.5) * zoom);
   const marks = new Path2D();
   const [x, y] = place({ x: clamp(point.x, crop.width - 1), y: clamp(point.y, crop.height - 1) });
-  marks.arc(x, y, 14, 0, 2 * Math.PI);
+  if ("x" in point) marks.arc(x, y, 14, 0, 2 * Math.PI);
   for (const [first, second] of byId("skeleton").checked ? crop.links : []) {
     marks.moveTo(...place(crop.keypoints[first]));
     marks.lineTo(...place(crop.keypoints[second]));
@@ -135,10 +136,10 @@ function show() {
   drawMap(peak, byId("threshold").valueAsNumber || 0);
   drawMarks();
 
-  const subject = "name" in point ? `${point.name}, score ${point.score.toFixed(2)},` : "The point";
+  const subject = "score" in point ? `${point.name}, score ${point.score.toFixed(2)},` : (point.name ?? "The point");
+  const place = "x" in point ? ` at ${inPhoto(point)} in the photo` : "";
   const rest = isDependency && total < 0.995 ? " The rest goes to tokens off the grid." : "";
-  byId("summary").textContent =
-    `${subject} at ${inPhoto(point)} in the photo. The weights sum to ${total.toFixed(2)}.${rest}`;
+  byId("summary").textContent = `${subject}${place}. The weights sum to ${total.toFixed(2)}.${rest}`;
   byId("layer-name").textContent = `Layer ${number} of ${crop.layers.length}`;
   byId("peak").textContent = peak.toPrecision(2);
   byId("uniform").textContent = `even attention would be ${(1 / values.length).toPrecision(2)}`;
@@ -159,7 +160,9 @@ async function openBox() {
   document.body.setAttribute("aria-busy", true);
   const opened = await readCrop(sources[index]);
   if (index !== byId("box").selectedIndex) return; // another was chosen meanwhile
-  if (!crop) byId("layer").value = byId("layer").max = opened.layers.length;
+  byId("layer").max = opened.layers.length;
+  if (!crop) byId("layer").value = opened.layers.length;
+  byId("skeleton").parentNode.hidden = !opened.links.length;
   crop = opened;
   view.height = VIEW_HEIGHT;
   view.width = Math.round((VIEW_HEIGHT * crop.width) / crop.height);
@@ -187,8 +190,8 @@ function listen() {
     if (!step) return;
     event.preventDefault();
     choose({
-      x: clamp(point.x + step[0] * crop.stride, crop.width - 1),
-      y: clamp(point.y + step[1] * crop.stride, crop.height - 1),
+      x: clamp((point.x ?? crop.width / 2) + step[0] * crop.stride, crop.width - 1),
+      y: clamp((point.y ?? crop.height / 2) + step[1] * crop.stride, crop.height - 1),
     });
   };
 }
@@ -196,7 +199,9 @@ function listen() {
 document.title = byId("title").textContent = settings.title;
 controls.elements.area.value = settings.area;
 byId("threshold").value = settings.threshold;
-sources.forEach((_, index) => byId("box").add(new Option(`${index + 1} of ${sources.length}`)));
+settings.titles.forEach((title, index) => {
+  byId("box").add(new Option(title || `${index + 1} of ${sources.length}`));
+});
 byId("box-choice").hidden = sources.length === 1;
 const ramp = Uint8ClampedArray.from(settings.palette.flatMap((colour) => [...colour, 255]));
 byId("scale").getContext("2d").putImageData(new ImageData(ramp, 256), 0, 0);

@@ -1,0 +1,3 @@
+_base_ = "mmvitpose::reid_b_occluded_duke.py"
+
+model = dict(grouping=dict(kind="jigsaw"), diverse_features=False, cross_attention=None)

@@ -1,0 +1,3 @@
+_base_ = "mmvitpose::reid_b_occluded_duke.py"
+
+model = dict(cross_attention=None)

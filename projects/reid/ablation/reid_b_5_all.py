@@ -1,0 +1,1 @@
+_base_ = "mmvitpose::reid_b_occluded_duke.py"  # which has all three additions

@@ -1,0 +1,3 @@
+_base_ = "mmvitpose::transreid_b_market.py"
+
+model = dict(backbone=dict(patch_stride=12))

@@ -1,0 +1,3 @@
+_base_ = "mmvitpose::transreid_b_market.py"
+
+model = dict(grouping=None, camera_factor=0)
