@@ -53,7 +53,7 @@ def steps(size: str, batch: int, precision: Precision, plain: bool) -> dict[str,
     return {
         "train": train,
         "of which the pose model": alone(lambda: model.pose.person_map(images)),
-        "embed": alone(lambda: predictor.predict_batch(images, labels)),
+        "embed, as a test does": alone(lambda: predictor.predict_batch(images, labels)),
     }
 
 

@@ -115,8 +115,10 @@ class PersonBatch:
         return len(self.instances)
 
     def to(self, device: torch.device) -> Self:
-        moved = (part.to(device, non_blocking=True) for part in (self.identities, self.erased))
-        return type(self)(next(moved), next(moved), self.instances)
+        identities = self.identities.to(device, non_blocking=True)
+        return replace(
+            self, identities=identities, erased=self.erased.to(device, non_blocking=True)
+        )
 
 
 def collate(samples: Sequence[dict[str, Any]]) -> dict[str, Any]:

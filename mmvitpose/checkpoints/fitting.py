@@ -51,6 +51,8 @@ def _source_grid(checkpoint: Checkpoint, slots: int, own: tuple[int, ...]) -> tu
     if checkpoint.image_size and KERNEL in checkpoint.weights:
         patch = checkpoint.weights[KERNEL].shape[-1]
         candidates.insert(0, tuple(length // patch for length in checkpoint.image_size))
+    if checkpoint.layout == "official TransReID":  # whose 24x8 would pass for 16x12
+        candidates = [own]
     for grid in candidates:
         if math.prod(grid) == slots:
             return grid

@@ -4,12 +4,15 @@ import re
 from dataclasses import replace
 from typing import Any
 
+import torch
+
 from mmvitpose.checkpoints.layouts import POSITIONS, Weights, under, without
 from mmvitpose.checkpoints.reading import Checkpoint
 from mmvitpose.console import say
-from mmvitpose.errors import InputError
+from mmvitpose.errors import InputError, first_few
 
 _CAMERAS = "cameras.table"
+_OFFICIAL_FACTOR = 3.0  # of the camera vectors, which those files do not state
 
 
 def for_reid(
@@ -40,7 +43,7 @@ def for_reid(
         if re.match(for_training, key) and (key not in weights or weights[key].shape != own.shape):
             weights[key] = own
     if fine_tune:
-        weights = _for_other_people(checkpoint.source, weights, wanted)
+        weights = _for_other_people(checkpoint, weights, wanted, model.cameras.factor)
     return replace(checkpoint, weights=weights)
 
 
@@ -61,15 +64,27 @@ def _grid(checkpoint: Checkpoint, model: Any) -> tuple[int, int]:
     return own[0], own[1]
 
 
-def _for_other_people(source: str, weights: Weights, wanted: Weights) -> Weights:
-    say(f"The classifiers start fresh, and every camera from the mean of those in {source}.")
-    trained = weights.pop(_CAMERAS, None)
+def _for_other_people(
+    checkpoint: Checkpoint, weights: Weights, wanted: Weights, camera_factor: float
+) -> Weights:
+    """Until it trains, the new model embeds as the old did for a crop of no stated camera."""
+    say(f"The classifiers start fresh, and any cameras from the mean in {checkpoint.source}.")
+    mean = torch.zeros(weights["class_token"].shape[-1])
+    if (trained := weights.pop(_CAMERAS, None)) is not None:
+        mean = checkpoint.model_structure.get("camera_factor", _OFFICIAL_FACTOR) * trained.mean(0)
     if _CAMERAS in wanted:
-        fresh = wanted[_CAMERAS]
-        weights[_CAMERAS] = fresh if trained is None else trained.mean(0).expand_as(fresh)
+        weights[_CAMERAS] = (mean / camera_factor).expand(len(wanted[_CAMERAS]), -1)
+    else:
+        weights |= {key: weights[key] + mean for key in ("class_token", POSITIONS)}
+
     for key in wanted.keys() - weights.keys():
         if key.startswith("necks."):
             weights[key] = wanted[key]
         elif (original := key.replace("local_", "backbone.")) in weights:  # a new local block
             weights[key] = weights[original]
-    return weights | under("classifiers.", wanted)
+    surplus = [key for key in weights if key not in wanted and key.startswith(("local_", "necks."))]
+    if surplus:
+        say(f"Not used from {checkpoint.source}: {first_few(surplus)}.")
+    return {key: weights[key] for key in weights if key not in surplus} | under(
+        "classifiers.", wanted
+    )

@@ -61,8 +61,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default="dependency",
         help="where a point drew from (the default), or which places drew on it",
     )
-    add("--layers", metavar="N", nargs="+", default=["last"], help="last (default), all, or from 1")
-    add("--versus", metavar="CHECKPOINT", help="another of our checkpoints, to draw beside it")
+    add("--layers", metavar="last|all|N,N", default="last", help="numbers count from 1")
+    add("--versus", metavar="CHECKPOINT", help="another model, to draw beside it")
+    add("--versus-config", metavar="CONFIG", help="needed if that checkpoint is not ours")
     add("--threshold", metavar="T", type=_threshold, default=0.0, help="hide weights up to T")
     add("--dataset", metavar="NAME", help="which of a model's datasets (default: the first)")
     add_cfg_options(parser)
@@ -86,7 +87,11 @@ def run(args: argparse.Namespace) -> None:
     model = init_model(args.config, args.checkpoint, get_device(), options, args.dataset)
     by_model = [explain(model, pixels, args.box)]
     if args.versus:
-        by_model.append(explain(init_model(None, args.versus, get_device()), pixels, args.box))
+        try:
+            model = init_model(args.versus_config, args.versus, get_device(), None, args.dataset)
+        except InputError as error:
+            raise InputError(str(error).replace("`--config`", "`--versus-config`")) from error
+        by_model.append(explain(model, pixels, args.box))
         for source, own in zip((args.checkpoint, args.versus), by_model, strict=True):
             for number, explanation in enumerate(own, start=1):
                 explanation.title = "/".join(Path(source).parts[-2:]) + f", box {number}" * (
@@ -118,11 +123,12 @@ def _shortened(name: str) -> str:
     return name if len(encoded) <= 200 else f"{name[:45]}-{zlib.crc32(encoded):08x}"
 
 
-def _layers(words: list[str], depth: int) -> list[int]:
-    if words in (["last"], ["all"]):
-        return [-1] if words == ["last"] else list(range(depth))
+def _layers(text: str, depth: int) -> list[int]:
+    if text in ("last", "all"):
+        return [-1] if text == "last" else list(range(depth))
+    words = text.split(",")
     if not all(word.isdecimal() and 1 <= int(word) <= depth for word in words):
-        raise InputError(f"`--layers` is last, all, or numbers from 1 to {depth}.")
+        raise InputError(f"`--layers` is last, all, or numbers from 1 to {depth}, as in 1,2.")
     return [int(word) - 1 for word in words]
 
 
@@ -136,15 +142,17 @@ def _queries(
         return all(each.contains(point) for each in alike)
 
     homeless = [point for point in points if not any(holds(alike, point) for alike in by_box)]
-    chosen, names = bool(names or points), names if names or points else by_box[0][0].subjects
+    wants_all = not (names or points)
+    if wants_all:
+        names = by_box[0][0].subjects
     for each in by_box[0]:
         each.locate([*names, *homeless])  # refuses them before anything is written
+
+    shares = np.random.default_rng(0).uniform(0.1, 0.9, (2, 2))
     queries: list[list[Query]] = []
     for alike in by_box:
-        if not chosen and alike[0].names:  # two other places, for contrast with the keypoints
+        if wants_all and alike[0].names:  # two other places, for contrast with the keypoints
             first, last = alike[0].corners
-            points = (
-                first + (last - first) * np.random.default_rng(0).uniform(0.1, 0.9, (2, 2))
-            ).tolist()
+            points = (first + shares * (last - first)).tolist()
         queries.append([*names, *(point for point in points if holds(alike, point))])
     return queries

@@ -86,7 +86,7 @@ class Runner(mmengine.runner.Runner):
 
     def build_model(self, model: Any) -> nn.Module:
         if isinstance(model, dict) and self._train_dataloader:
-            self._size_by_data(model)
+            model = self._sized_by_data(model)
         with blamed_on(self.cfg, "model"):
             model = super().build_model(model)
         stock_head = hasattr(model, "head") and not getattr(model, "has_batched_head", False)
@@ -95,14 +95,14 @@ class Runner(mmengine.runner.Runner):
         compile_blocks(model.to(get_device()), self.cfg.get("compile", False))
         return model
 
-    def _size_by_data(self, model: dict[str, Any]) -> None:
+    def _sized_by_data(self, model: dict[str, Any]) -> dict[str, Any]:
         """Fill in the settings that a model takes from its training data, such as its classes."""
         kind = registered_classes(MODELS).get(str(model.get("type")).rpartition(".")[2])
         if keys := [key for key in getattr(kind, "sized_by_data", ()) if model.get(key) is None]:
             with blamed_on(self.cfg, "train_dataloader"):
                 self._training_set = loaders.build_dataset(self.cfg.train_dataloader.dataset)
-            for key in keys:
-                model[key] = self.cfg.model[key] = self._training_set.metainfo.get(key)
+        # They stay out of the saved config, which may serve other data.
+        return dict(model, **{key: self._training_set.metainfo.get(key) for key in keys})
 
     def wrap_model(self, model_wrapper_cfg: dict | None, model: nn.Module) -> nn.Module:
         if not (self.distributed and get_device() == "cpu"):
@@ -220,6 +220,8 @@ class Runner(mmengine.runner.Runner):
             describe_data("Training", loop.dataloader.dataset)
             if val_loop:
                 describe_data("Validation", val_loop.dataloader.dataset)
+                if hasattr(loop.dataloader.dataset, "check_apart"):
+                    loop.dataloader.dataset.check_apart(val_loop.dataloader.dataset)
             self._build_optimisation()
             self.call_hook("before_run")
             self._start_weights(resumed)

@@ -15,6 +15,7 @@ def describe_model(runner: Any) -> None:
     model = runner.bare_model
     parts = [getattr(model, name, None) for name in ("backbone", "neck", "head")]
     names = " + ".join(type(part).__name__ for part in parts if part is not None)
+    names = model.describe() if hasattr(model, "describe") else names
     size = sum(parameter.numel() for parameter in model.parameters())
     trained = sum(parameter.numel() for parameter in model.parameters() if parameter.requires_grad)
     frozen = f", of which {trained:,} train" if trained < 0.99 * size else ""

@@ -38,7 +38,7 @@ class ReIDMetric(BaseMetric):
     ) -> None:
         super().__init__(prefix=prefix)
         self.skip_same_camera = skip_same_camera
-        self.rerank = {} if rerank is True else rerank or None
+        self.rerank = rerank if isinstance(rerank, dict) else {} if rerank else None
         signature(reranked_distances).bind_partial(**self.rerank or {})  # a misspelling fails now
         self.matches: list[tuple[Crop, list[Crop]]] = []  # each query's nearest, to draw
 

@@ -22,27 +22,27 @@ from mmvitpose.structures import collate
 def embed(
     model: Any,
     crops: Iterable[Photo],
-    cameras: Sequence[Camera] | None = None,
+    cameras: Sequence[Camera] | Camera = None,
     batch_size: int = 32,
 ) -> np.ndarray:
     """(N, D), each of length 1, for files or 8-bit BGR pixels that show one person each.
 
-    `cameras` names each crop's camera as the training data did. Without one, their mean is used.
+    `cameras` names the camera of each crop, or of all, as the training data did. Without one, the
+    mean of those is used.
     """
     if not isinstance(model, ReID):
         raise InputError(f"{type(model).__name__} is no re-identification model.")
     check_ready(model)
     is_one = isinstance(crops, str | Path) or getattr(crops, "ndim", 0) == 3
     listed: list[Any] = [crops] if is_one else list(crops)
-    if cameras is not None and len(cameras) != len(listed):
-        raise InputError(f"There are {len(listed)} crops, but {len(cameras)} cameras.")
-    pipeline = build_pipeline(model)
-    samples = (
-        pipeline(dict(img=as_pixels(crop), camera=None if cameras is None else cameras[index]))
-        for index, crop in enumerate(listed)
-    )
-    width = model.backbone.width * (1 + (model.grouping.groups if model.grouping else 0))
-    vectors = np.empty((len(listed), width), np.float32)
+    names = np.asarray(cameras).tolist() if np.asarray(cameras).ndim else [cameras] * len(listed)
+    if len(names) != len(listed):
+        raise InputError(f"There are {len(listed)} crops, but {len(names)} cameras.")
+    if batch_size < 1:
+        raise InputError(f"`batch_size` must be above 0, not {batch_size}.")
+    pipeline, pairs = build_pipeline(model), zip(listed, names, strict=True)
+    samples = (pipeline(dict(img=as_pixels(crop), camera=name)) for crop, name in pairs)
+    vectors = np.empty((len(listed), model.embedding_width), np.float32)
     for start in range(0, len(listed), batch_size):
         found = model.test_step(collate(list(islice(samples, batch_size))))
         vectors[start : start + batch_size] = [crop["embedding"] for crop in found]
@@ -57,7 +57,7 @@ def search(
     Those are Euclid's between embeddings of length 1, so from 0 to 2. No camera is left out.
     """
     asking, known = (
-        torch.from_numpy(np.array(part, np.float32, ndmin=2, copy=None))
+        torch.from_numpy(np.ascontiguousarray(np.atleast_2d(part), np.float32))
         for part in (queries, gallery)
     )
     if asking.shape[1:] != known.shape[1:] or known.ndim != 2:
@@ -65,6 +65,8 @@ def search(
             f"The queries are {tuple(asking.shape)} and the gallery {tuple(known.shape)}. Both "
             "must be rows of embeddings from one model."
         )
+    if count < 1:
+        raise InputError(f"`count` must be above 0, not {count}.")
     count, lengths = min(count, len(known)), known.norm(dim=1).clamp(min=1e-12)
     indices, cosines = (
         torch.empty(len(asking), count, dtype=torch.int64),

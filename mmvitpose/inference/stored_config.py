@@ -9,10 +9,11 @@ from mmvitpose.config import read_config
 from mmvitpose.config.multi_dataset import is_multi, members
 from mmvitpose.config.tree import nested_dicts
 from mmvitpose.errors import InputError
+from mmvitpose.models.backbones.vit import SIZES
 from mmvitpose.registry import KEYPOINT_CODECS, MODELS, registered_classes
 
-# `metainfo` can name a Python file, `_scope_` a package, and the last two a model's files.
-_DROPPED = ("init_cfg", "pretrained", "metainfo", "_scope_", "distiller", "pose")
+# `metainfo` can name a Python file, `_scope_` a package, and `distiller` a teacher's files.
+_DROPPED = ("init_cfg", "pretrained", "metainfo", "_scope_", "distiller")
 # Being registered is not enough: mmpose's distiller, for one, runs the config files that it names.
 _MODEL_MODULES = (
     *("mmvitpose.models.", "torch.nn.modules.", "mmpose.codecs."),
@@ -20,7 +21,6 @@ _MODEL_MODULES = (
     *("mmpose.models.losses.heatmap_loss", "mmpose.models.data_preprocessors."),
     "mmpose.models.pose_estimators.topdown",
 )
-_SIZES = {384: "s", 768: "b", 1024: "l", 1280: "h"}
 _TRANSFORMS = {
     *("LoadPhoto", "GetBBoxCenterScale", "UDPCrop", "PackCrop"),
     *("ResizePerson", "PackPerson"),
@@ -49,6 +49,7 @@ def stored_config(checkpoint: Checkpoint) -> Config:
     else:
         dataset = dict(pipeline=dataset.get("pipeline", []))
     model = stored["model"]
+    model.pop("pose", None)  # names a model that only training needs
     classes = registered_classes(MODELS) | registered_classes(KEYPOINT_CODECS)
     allowed = {
         name
@@ -66,7 +67,8 @@ def _installed_config(checkpoint: Checkpoint) -> str | None:
     final = weights.get("head.final_layer.weight", weights.get("heads.coco.final_layer.weight"))
     if checkpoint.layout != "Hugging Face ViTPose" or final is None or len(final) != 17:
         return None
-    size = _SIZES.get(len(weights["backbone.norm.weight"]))
+    width = len(weights["backbone.norm.weight"])
+    size = next((name[0] for name in SIZES if name != "tiny" and SIZES[name].width == width), None)
     return size and f"vitpose_{size}{'_simple' * (final.shape[-1] == 3)}_coco.py"
 
 

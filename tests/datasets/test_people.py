@@ -78,15 +78,25 @@ def test_market_names_junk_distractors_and_stray_files(market):
 
 
 def test_person_folders_split_by_person_and_read_cameras(market):
-    names = [f"Zoë {n}/{camera}/a.jpg" for n in range(10) for camera in ("door", "hall")]
+    names = [f"Zoë {n}/{camera}/a.jpg" for n in range(30) for camera in ("door", "hall")]
     train, test = (
         PersonFolders(fill("p", market, *names), test_mode=mode) for mode in (False, True)
     )
-    assert (len(train), len(test), train.metainfo["cameras"]) == (16, 4, ["door", "hall"])
+    assert (len(train) + len(test), train.metainfo["cameras"]) == (60, ["door", "hall"])
+    assert 4 < len(test) < 20
     assert not set(labels(train)) & set(labels(test))
-    assert {crop["identity"] for crop in train.data_list} == set(range(8))
+    assert {crop["identity"] for crop in train.data_list} == set(range(len(train) // 2))
     assert PersonFolders("p", cameras=False).metainfo["cameras"] == []
 
+    fill("p", market, *(f"new {n}/door/a.jpg" for n in range(30)))
+    assert set(labels(test)) == {
+        x for x in labels(PersonFolders("p", test_mode=True)) if "Zoë" in x[0]
+    }
+    with pytest.raises(InputError, match="Training and validation share"):
+        PersonFolders("p", held_out=0).check_apart(test)
+
+    root = fill("r", market, "train/a/1.jpg", "val/b/1.jpg", "test/c/1.jpg")
+    assert labels(PersonFolders(root, prefer="test", test_mode=True)) == [("c", None)]
     root = fill("q", market, "train/a/1.jpg", "query/b/1.jpg", "gallery/b/2.jpg", "gallery/c/1.jpg")
     assert [c["is_query"] for c in PersonFolders(root, test_mode=True).data_list] == [
         True,
@@ -120,6 +130,7 @@ def test_ambiguous_folders_are_refused(market, names, message):
         ("query/0099_c1.jpg", "query/*", "", "no other crop of any query's person"),
         ("", "", "--cfg-options model.num_identities=5", "training data has 8"),
         ("", "", "--cfg-options model.pose.checkpoint=none.pth", "`model.pose`"),
+        ("", "", "--cfg-options model.cameras=3,2,1", "those of the training data"),
         ("", "", "--cfg-options model.pose=None", "needs a pose model"),
         ("", "", "--cfg-options val_evaluator.rerank.k3=1", "k3"),
     ],

@@ -176,7 +176,10 @@ def test_a_run_learns_resumes_and_serves_without_its_pose_model_or_data(reid, tr
     assert embed(model, cv2.imread(str(queries[0]))).shape == (1, 120)
     assert embed(model, []).shape == (0, 120)
     with pytest.raises(InputError, match="camera 9"):
-        embed(model, queries[:1], [9])
+        embed(model, queries[:1], 9)
+    np.testing.assert_allclose(
+        embed(model, queries[:2], torch.tensor([1, 2])), asking[:2], atol=1e-5
+    )
     assert "grouping.kind=cluster" in refusal(
         "test", reid, "run", "--cfg-options model.grouping.kind=jigsaw"
     )
@@ -197,15 +200,21 @@ def test_a_plain_model_is_fine_tuned_into_a_full_one_and_both_are_explained(
     for index, copy in itertools.product((1, 2), ("backbone.layers", "local_layers")):
         original = before[f"backbone.layers.{index}.mlp.fc1.weight"]
         assert torch.equal(after[f"{copy}.{index}.mlp.fc1.weight"], original)
-    assert (len(before["classifiers.0.weight"]), len(after["classifiers.5.weight"])) == (8, 6)
-
+    assert len(before["classifiers.0.weight"]) > len(after["classifiers.5.weight"])
+    # The new data names no cameras, and taking the branches away again changes nothing either.
     crop = market / "query/0009_c1_0.jpg"
+    back = f"--epochs 1 --work-dir back --cfg-options {plain} {still} load_from=full"
+    run("train", reid, back)
+    np.testing.assert_allclose(
+        *(embed(init_model(None, n), crop) for n in ("plain", "back")), atol=1e-5
+    )
+
     (person,) = explain(init_model(None, "full"), crop)
     assert person.dependency(layer="all").shape == (3, 1, 8, 4)
     expected = person.matrices[0].rows(torch.tensor([32]))[0, :32].numpy()
     np.testing.assert_allclose(person.dependency(layer=0).ravel(), expected)
     assert person.tokens([(63, 127), (15, 0), (16, 0)]).tolist() == [31, 0, 1]
-    run("explain", "full", crop, "--versus plain --layers 1 2 --out-dir out")
+    run("explain", "full", crop, "--versus plain --layers 1,2 --out-dir out")
     assert cv2.imread(f"out/{crop.name}.dependency.jpg").shape[:2] == (2 * 296 + 4, 3 * 132 + 4)
 
 

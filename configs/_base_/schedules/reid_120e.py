@@ -7,6 +7,6 @@ optim_wrapper = dict(
     accumulative_counts=1,
 )
 param_scheduler = [
-    dict(type="LinearLR", start_factor=0.01, begin=0, end=5, convert_to_iter_based=True),
+    dict(type="LinearLR", start_factor=0.01, begin=0, end=5),
     dict(type="CosineAnnealingLR", eta_min_ratio=0.002, begin=5, end=120),
 ]

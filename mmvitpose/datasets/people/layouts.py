@@ -1,15 +1,15 @@
+import hashlib
 import os
 import re
-import zlib
 from abc import ABC, abstractmethod
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from mmengine.dataset import BaseDataset
 
 from mmvitpose.datasets.photos import check_photos
 from mmvitpose.datasets.unlabelled import SUFFIXES, find_images
-from mmvitpose.errors import InputError, first_few
+from mmvitpose.errors import InputError, check_choice, first_few
 from mmvitpose.registry import DATASETS
 
 Crop = dict[str, Any]  # img_path, and the names of its person and camera, which may be None
@@ -31,6 +31,8 @@ class PeopleDataset(BaseDataset, ABC):
 
     def load_data_list(self) -> list[Crop]:
         crops = self.test_crops() if self.test_mode else self.training_crops()
+        if not crops:
+            raise InputError(f"No crop in {self.data_root} is left for this split.")
         check_photos(dict.fromkeys(crop["img_path"] for crop in crops), self.data_root)
         # Sorted, so that every process numbers them alike.
         people, cameras = (
@@ -40,14 +42,23 @@ class PeopleDataset(BaseDataset, ABC):
         self._metainfo.update(num_identities=len(people), cameras=cameras)
         return [dict(crop, identity=numbers.get(crop["person"], -1)) for crop in crops]
 
+    def check_apart(self, validation: Any) -> None:
+        own = {crop["img_path"] for crop in self.data_list}
+        if both := [crop["img_path"] for crop in validation.data_list if crop["img_path"] in own]:
+            raise InputError(
+                f"Training and validation share {first_few(both, 1)}. Give both datasets the same "
+                "`held_out`, or train with `--no-validate`."
+            )
+
     def describe(self) -> str:
         queries = sum(crop.get("is_query", False) for crop in self.data_list)
         gallery = sum(crop.get("is_gallery", False) for crop in self.data_list)
         crops = f"{queries:,} queries and a gallery of {gallery:,}" if self.test_mode else None
+        folder = os.path.commonpath([crop["img_path"] for crop in self.data_list])
         junk = f" ({self.junk:,} more are junk)" if self.junk else ""
         return (
             f"{crops or f'{len(self):,} crops'}, of {self._metainfo['num_identities']:,} people "
-            f"and {len(self._metainfo['cameras']) or 'unnamed'} cameras, in {self.data_root}{junk}"
+            f"and {len(self._metainfo['cameras']) or 'unnamed'} cameras, in {folder}{junk}"
         )
 
     def _folder(self, *names: str) -> Path | None:
@@ -62,6 +73,11 @@ def _images(folder: Path) -> list[str]:
     if not (paths := find_images(str(folder))):
         raise InputError(f"{folder} holds no image ({', '.join(SUFFIXES)}).")
     return paths
+
+
+def _lot(name: str) -> float:
+    """From 0 to 1."""
+    return int.from_bytes(hashlib.sha256(os.fsencode(name)).digest()[:4]) / 2**32
 
 
 def _as(crops: list[Crop], query: bool, gallery: bool) -> list[Crop]:
@@ -110,15 +126,23 @@ class MarketDataset(PeopleDataset):
 class PersonFolders(PeopleDataset):
     """`PERSON/IMAGE` or, with cameras, `PERSON/CAMERA/IMAGE`.
 
-    Those folders lie in `train`, and in `query` and `gallery` or else `val` or `test`. If they lie
-    in the root, a share of the people is `held_out`. Without a `query`, each crop is one.
+    Those folders lie in `train`, and in `query` and `gallery` or else `val` or `test`; `prefer`
+    chooses between the last two. If they lie in the root, a share of the people is `held_out`.
+    Without a `query`, each crop is one.
     """
 
     def __init__(
-        self, data_root: str, cameras: bool = True, held_out: float = 0.2, **options: Any
+        self,
+        data_root: str,
+        cameras: bool = True,
+        held_out: float = 0.2,
+        prefer: Literal["val", "test"] = "val",
+        **options: Any,
     ) -> None:
         if not 0 <= held_out < 1:
             raise InputError(f"`held_out` is a share of the people below 1, not {held_out}.")
+        check_choice("`prefer`", prefer, ("val", "test"))
+        self.prefer = prefer
         self.with_cameras = cameras
         self.held_out = held_out
         super().__init__(data_root, **options)
@@ -129,7 +153,7 @@ class PersonFolders(PeopleDataset):
     def test_crops(self) -> list[Crop]:
         if (query := self._folder("query")) and (gallery := self._folder("gallery")):
             return _as(self._read(query), True, False) + _as(self._read(gallery), False, True)
-        if folder := self._folder("val", "test"):
+        if folder := self._folder(self.prefer, "val", "test"):
             return _as(self._read(folder), True, True)
         if self._folder("train"):
             raise InputError(
@@ -142,10 +166,10 @@ class PersonFolders(PeopleDataset):
         if other := self._folder("query", "gallery", "val", "test"):
             raise InputError(f"{self.data_root} has `{other.name}`, but not the rest of its split.")
         crops = self._read(Path(self.data_root))
-        people = {crop["person"] for crop in crops}
-        shuffled = sorted(people, key=lambda name: (zlib.crc32(os.fsencode(name)), name))
-        count = max(2, round(self.held_out * len(people))) if self.held_out else 0
-        held = set(shuffled[:count])
+        # The name alone decides, so adding people moves nobody; but a test needs two.
+        lots = sorted((_lot(name), name) for name in {crop["person"] for crop in crops})
+        count = max(2, sum(lot < self.held_out for lot, _ in lots)) if self.held_out else 0
+        held = {name for _, name in lots[:count]}
         return (
             [crop for crop in crops if crop["person"] not in held],
             [crop for crop in crops if crop["person"] in held],

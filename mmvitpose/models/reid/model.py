@@ -71,6 +71,7 @@ class ReID(BaseModel):
         if groups > self.backbone.pos_embed[0, ..., 0].numel():
             raise InputError(f"The crop has fewer patches than `model.grouping.groups={groups}`.")
 
+        self.embedding_width = width * (1 + groups)
         self.cross_attention = self._build_cross_attention(cross_attention)
         self.pose = PoseGuide(**pose) if pose and self.cross_attention else None
         # One for each feature of the embedding, and then the cross-attention's.
@@ -115,6 +116,20 @@ class ReID(BaseModel):
         for weight in self.classifiers.parameters():
             nn.init.normal_(weight, std=0.001)
 
+    def decay_levels(self) -> list[list[nn.Parameter]]:
+        """The local blocks lie as far below the top as the blocks that they are copies of."""
+        levels: list[list[nn.Parameter]] = [[] for _ in self.backbone.decay_levels()]
+        levels[0] = self.no_weight_decay()
+        for index, block in self.local_layers.items() if self.grouping else ():
+            levels[int(index) + 1] = list(block.parameters())
+        return levels
+
+    def describe(self) -> str:
+        parts = [f"{self.grouping.kind} groups"] if self.grouping else []
+        parts += ["diverse features"] if self.grouping and len(self.local_layers) > 1 else []
+        parts += [f"{self.cross_attention.mode} cross-attention"] if self.cross_attention else []
+        return " + ".join([f"ReID on a {type(self.backbone).__name__}", *parts])
+
     def no_weight_decay(self) -> list[nn.Parameter]:
         return [self.class_token, *self.cameras.parameters()]
 
@@ -134,6 +149,11 @@ class ReID(BaseModel):
             raise InputError(
                 f"`model.num_identities` is {self.num_identities}, and the training data has "
                 f"{metainfo['num_identities']}. Set it to None, and it follows the data."
+            )
+        if self.cameras.factor and self.cameras.names != metainfo["cameras"]:
+            raise InputError(
+                f"`model.cameras` must be those of the training data, {metainfo['cameras']}. Set "
+                "it to None, and it follows the data."
             )
         if self.cross_attention and not self.pose:
             raise InputError("Cross-attention needs a pose model. Set `model.pose.checkpoint`.")
