@@ -100,6 +100,7 @@ class PersonBatch:
     """The labels of a batch of crops for re-identification."""
 
     identities: Tensor  # (B,), from 0 in training
+    moves: Tensor  # (B, 3): 1 if training mirrors the crop, and its shift right and down
     erased: Tensor  # (B, 4), the left, top, right and bottom of what training hides; may be empty
     instances: list[dict[str, Any]]  # file, person, camera and role of each crop
 
@@ -107,6 +108,7 @@ class PersonBatch:
     def concatenate(cls, batches: Sequence[Self]) -> Self:
         return cls(
             torch.cat([batch.identities for batch in batches]),
+            torch.cat([batch.moves for batch in batches]),
             torch.cat([batch.erased for batch in batches]),
             [instance for batch in batches for instance in batch.instances],
         )
@@ -115,10 +117,9 @@ class PersonBatch:
         return len(self.instances)
 
     def to(self, device: torch.device) -> Self:
-        identities = self.identities.to(device, non_blocking=True)
-        return replace(
-            self, identities=identities, erased=self.erased.to(device, non_blocking=True)
-        )
+        tensors = (self.identities, self.moves, self.erased)
+        identities, moves, erased = (own.to(device, non_blocking=True) for own in tensors)
+        return replace(self, identities=identities, moves=moves, erased=erased)
 
 
 def collate(samples: Sequence[dict[str, Any]]) -> dict[str, Any]:

@@ -46,12 +46,12 @@ class FrozenPose:
         width, height = crop_size(model.cfg.get("test_dataloader")) or crop
         self.model, self.size = model, (height, width)
         self._is_udp = head.udp if ours else udp
-        self._to_pixels = learner.data_preprocessor.to_pixels
+        self.learner_input = learner.data_preprocessor
 
     @torch.no_grad()
     def features(self, images: Tensor) -> Sequence[Tensor]:
         """The feature maps for the learner's input, resized and normalised as this model needs."""
-        pixels = self._to_pixels(images)
+        pixels = self.learner_input.to_pixels(images)
         if pixels.shape[2:] != self.size:
             pixels = F.interpolate(
                 pixels, self.size, mode="bilinear", align_corners=True, antialias=True

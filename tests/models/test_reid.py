@@ -14,11 +14,12 @@ import torch.nn.functional as F
 from benchmarks.reid_peer import PlainReID
 from mmvitpose import InputError, embed, explain, init_model, search
 from mmvitpose.checkpoints import read_checkpoint
+from mmvitpose.datasets import PackPerson, RandomMirrorAndShift
 from mmvitpose.models import ReID
+from mmvitpose.models.reid.augment import erase, move
 from mmvitpose.models.reid.cross_attention import HeatmapCrossAttention
-from mmvitpose.models.reid.guide import erase
 from mmvitpose.models.reid.losses import IdentityLoss
-from mmvitpose.structures import PersonBatch
+from mmvitpose.structures import PersonBatch, collate
 from tests.support import assert_matches, assert_same_weights, metrics, refusal, run, scrambled
 
 VIT = dict(type="mmvitpose.ViT", img_size=(80, 48), patch_padding=0, width=16, depth=4, num_heads=2)
@@ -110,15 +111,53 @@ def test_the_heatmap_lies_on_the_figure_and_is_zero_where_it_was_erased(reid, tr
     assert hidden[..., 20:90, 5:40].all()
     assert hidden.sum() == len(images) * 70 * 35
     assert torch.equal(erased != images, hidden.expand_as(images))
-    before, after = (model.pose.visible_map(images, erased, hidden, t) for t in ("before", "after"))
-    assert not before[hidden].any()
-    assert torch.equal(before[~hidden], model.pose.person_map(images)[~hidden])
+    crops = [dict(img_path=str(index), checksum=0) for index in range(len(images))]
+    labels = PersonBatch(None, torch.tensor([[1, 7, -9]]).repeat(len(images), 1), None, crops)
+    before, after = (
+        model.pose.visible_map(images, labels, erased, hidden, t) for t in ("before", "after")
+    )
+    assert torch.equal(before, move(model.pose.person_map(images), labels.moves) * ~hidden)
     assert torch.equal(after, model.pose.person_map(erased))
+    model.pose.remember = False
+    moved = move(images, labels.moves, -1.0)
+    anew = model.pose.visible_map(images, labels, erased, hidden)
+    assert_matches(anew, model.pose.person_map(moved) * ~hidden, 1e-3)
+
+
+def test_a_map_is_remembered_until_its_crops_pixels_change(reid, trained):
+    model, calls = init_model(reid), []
+    model.pose.use(pose := init_model(*trained), model)
+    pose.backbone.register_forward_hook(lambda *_: calls.append(1))
+
+    def maps(pixels, names):
+        pairs = zip(pixels, names, strict=True)
+        batch = collate([PackPerson()(dict(img=a, img_path=b, identity=0)) for a, b in pairs])
+        batch = model.data_preprocessor(batch)
+        return model.pose.person_map(batch["inputs"], batch["data_samples"].instances)
+
+    crops = np.random.default_rng(0).integers(0, 256, (3, 128, 64, 3), np.uint8)
+    first = maps(crops, "abc")
+    assert torch.equal(maps(crops[[2, 0]], "ca"), first[[2, 0]])
+    assert len(calls) == 1
+    assert_matches(maps(crops, "cba"), first, 1e-3)
+    assert len(calls) == 2
+
+
+def test_moving_a_batch_equals_mirroring_padding_and_cutting_each_crop():
+    np.random.seed(0)
+    moves = torch.tensor([RandomMirrorAndShift(shift=3)({})["moves"] for _ in range(60)])
+    assert [moves.amin(0).tolist(), moves.amax(0).tolist()] == [[0, -3, -3], [1, 3, 3]]
+    images = torch.randn(60, 3, 9, 5)
+    for image, moved, own in zip(images, move(images, moves, 7.0), moves, strict=True):
+        padded = F.pad(image.flip(2) if own[0] else image, [3] * 4, value=7)
+        assert torch.equal(moved, padded[:, 3 - own[2] :, 3 - own[1] :][:, :9, :5])
 
 
 def test_the_loss_has_the_stated_weights_and_reads_nothing_back(monkeypatch):
     model = ReID(VIT, num_identities=3, **VARIANTS["jigsaw"])
-    labels = PersonBatch(torch.tensor([0, 0, 2, 2]), torch.zeros(4, 4), [{}] * 4)
+    labels = PersonBatch(
+        torch.tensor([0, 0, 2, 2]), torch.zeros(4, 3).long(), torch.zeros(4, 4), [{}] * 4
+    )
     images = torch.randn(4, 3, 80, 48)
     layers = zip(model.features(images), model.necks, model.classifiers, strict=True)
     each = [model.identity_loss(f, c(n(f)), labels.identities) for f, n, c in layers]

@@ -1,9 +1,9 @@
-"""TransReID's pipeline. Normalising and erasing are left to the model's device."""
+"""TransReID's pipeline. The model normalises, moves and erases: its pose model needs the crop."""
 
+import zlib
 from collections.abc import Sequence
 from typing import Literal
 
-import cv2
 import numpy as np
 import torch
 from mmcv.transforms import BaseTransform
@@ -41,23 +41,21 @@ class ResizePerson(BaseTransform):
 
 @TRANSFORMS.register_module()
 class RandomMirrorAndShift(BaseTransform):
-    """Mirror the crop, and move it by up to `shift` pixels over black."""
+    """Choose whether to mirror the crop, and a shift of up to `shift` pixels over black."""
 
     def __init__(self, prob: float = 0.5, shift: int = 10) -> None:
         self.prob = prob
         self.shift = shift
 
     def transform(self, results: Results) -> Results:
-        image, shift = results["img"], self.shift
-        image = cv2.flip(image, 1) if np.random.rand() < self.prob else image
-        top, left = np.random.randint(2 * shift + 1, size=2)
-        padded = cv2.copyMakeBorder(image, shift, shift, shift, shift, cv2.BORDER_CONSTANT)
-        return results | dict(img=padded[top:, left:][: image.shape[0], : image.shape[1]])
+        mirrored = int(np.random.rand() < self.prob)
+        down, right = self.shift - np.random.randint(2 * self.shift + 1, size=2)
+        return results | dict(moves=[mirrored, right, down])
 
 
 @TRANSFORMS.register_module()
 class RandomErasedBox(BaseTransform):
-    """Choose a box to hide. The model fills it, because its pose model needs the crop whole."""
+    """Choose a box to hide, of a share `area` of the crop."""
 
     def __init__(
         self, prob: float = 0.5, area: Sequence[float] = (0.02, 1 / 3), min_aspect: float = 0.3
@@ -85,9 +83,14 @@ class PackPerson(BaseTransform):
     KEYS = ("img_path", "person", "camera", "is_query", "is_gallery")
 
     def transform(self, results: Results) -> Results:
+        crop = to_planes(results["img"])
+        instance = {key: results[key] for key in self.KEYS if key in results}
+        if "identity" in results:
+            instance["checksum"] = zlib.crc32(crop.contiguous().numpy().data)
         labels = PersonBatch(
             torch.tensor([results.get("identity", -1)]),
+            torch.tensor([results.get("moves", [0] * 3)]),
             torch.tensor([results.get("erased", [0] * 4)]),
-            [{key: results[key] for key in self.KEYS if key in results}],
+            [instance],
         )
-        return {"inputs": to_planes(results["img"]), "data_samples": labels}
+        return {"inputs": crop, "data_samples": labels}

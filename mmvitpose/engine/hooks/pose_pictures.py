@@ -4,46 +4,29 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from mmengine.dist import is_main_process, master_only
-from mmengine.hooks import Hook
+from mmengine.dist import is_main_process
 from mmpose.structures import PoseDataSample
 
-from mmvitpose.console import say
 from mmvitpose.datasets.photos import read_photo
+from mmvitpose.engine.hooks.pictures import PredictionHook
 from mmvitpose.registry import HOOKS
-from mmvitpose.visualization import draw_crop, draw_pose, save_image, tile
+from mmvitpose.visualization import draw_crop, draw_pose, tile
 
 SHEET_SIZE = 24
 
 
 @HOOKS.register_module()
-class PoseVisualizationHook(Hook):
+class PoseVisualizationHook(PredictionHook):
     """Draw a sheet of predictions, `predictions.png`, at each validation and test.
 
-    With `enable`, every `interval`-th prediction is also drawn on its photo, into `out_dir` or,
-    with `show`, a window. Keypoints that score below `kpt_thr` are left out.
+    Keypoints that score below `kpt_thr` are left out.
     """
 
-    priority = "LOW"
-
-    def __init__(
-        self,
-        enable: bool = False,
-        out_dir: str | None = None,
-        interval: int = 1,
-        show: bool = False,
-        wait_time: float = 1.0,
-        kpt_thr: float = 0.2,
-    ) -> None:
-        self.enable = enable
-        self.out_dir = out_dir
-        self.interval = interval
-        self.show = show
-        self.wait_time = wait_time
+    def __init__(self, kpt_thr: float = 0.2, **options: Any) -> None:
+        super().__init__(**options)
         self.kpt_thr = kpt_thr
         self._seen = 0
         self._tiles: dict[Any, Callable[[], np.ndarray]] = {}
-        self._sheet: Path | None = None
 
     def _after_iter(
         self,
@@ -88,19 +71,11 @@ class PoseVisualizationHook(Hook):
         )
         shown = found.keypoint_scores[0] >= self.kpt_thr
         draw_pose(photo, found.keypoints[0], shown, skeleton, box=found.bboxes[0])
-        if self.out_dir:
-            name = f"{Path(sample.img_path).stem}_pose_{Path(str(sample.id)).name}.jpg"
-            save_image(photo, Path(self.out_dir, sample.get("source", ""), name))
-        if self.show:
-            runner.visualizer.show(photo[..., ::-1], wait_time=self.wait_time)
+        name = f"{Path(sample.img_path).stem}_pose_{Path(str(sample.id)).name}.jpg"
+        self.present(runner, photo, Path(sample.get("source", ""), name))
 
     def _after_epoch(self, runner: Any, mode: str = "") -> None:
         if self._tiles:
-            self._sheet = Path(runner.work_dir, "predictions.png")
-            save_image(tile([draw() for draw in self._tiles.values()]), self._sheet)
+            sheet = tile([draw() for draw in self._tiles.values()])
+            self.save_sheet(runner, sheet, "predictions.png")
         self._seen, self._tiles = 0, {}
-
-    @master_only
-    def after_run(self, runner: Any) -> None:
-        if self._sheet:
-            say(f"Pictures: {self._sheet}" + (f" and {self.out_dir}" if self.out_dir else ""))

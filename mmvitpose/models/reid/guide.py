@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from typing import Any, Literal
 
 import torch
@@ -6,11 +7,14 @@ from torch import Tensor
 
 from mmvitpose.errors import InputError, check_choice
 from mmvitpose.models.frozen_pose import FrozenPose
+from mmvitpose.models.reid.augment import move
+from mmvitpose.structures import PersonBatch
 
 
 class PoseGuide(FrozenPose):
     """Says where in a crop the person is. It sees the crop `before` or `after` random erasing.
 
+    With `remember`, each crop's map from before is made once, and then moved with the crop.
     Without a `checkpoint`, the config in `train_first` is trained for its `epochs` to make one.
     """
 
@@ -18,6 +22,7 @@ class PoseGuide(FrozenPose):
         self,
         checkpoint: str | None = None,
         timing: Literal["before", "after"] = "before",
+        remember: bool = True,
         train_first: dict[str, Any] | None = None,
         **options: Any,
     ) -> None:
@@ -26,39 +31,48 @@ class PoseGuide(FrozenPose):
             raise InputError("Name a trained pose model in `model.pose.checkpoint`.")
         super().__init__(checkpoint or "", **options)
         self.timing = timing
+        self.remember = remember
         self.train_first = train_first
+        self._known: dict[str, tuple[int, Tensor]] = {}
 
-    def use(self, model: Any, learner: Any, *args: Any) -> None:  # type: ignore[override]
-        super().use(model, learner, *args)
-        self._black = learner.data_preprocessor.offset
+    def visible_map(
+        self, images: Tensor, labels: PersonBatch, erased: Tensor, hidden: Tensor, timing: str = ""
+    ) -> Tensor:
+        """`person_map` for `images` that were moved, and then `erased` where `hidden` is True."""
+        if (timing or self.timing) == "after":
+            return self.person_map(erased)
+        if self.remember:
+            return move(self.person_map(images, labels.instances), labels.moves) * ~hidden
+        return self.person_map(move(images, labels.moves, self.learner_input.offset)) * ~hidden
 
     @torch.no_grad()
-    def person_map(self, images: Tensor) -> Tensor:
-        """(B, 1, H, W), from 0 to 1: the strongest joint at each pixel of normalised crops."""
+    def person_map(self, images: Tensor, crops: Sequence[dict[str, Any]] = ()) -> Tensor:
+        """(B, 1, H, W), from 0 to 1: the strongest joint at each pixel of normalised crops.
+
+        The map of each of `crops` serves again for as long as its `img_path` has its `checksum`.
+        """
         height, width = images.shape[2:]
         aspect = self.size[1] / self.size[0]
         across, down = (
             max(0, round((wanted - side) / 2))
             for wanted, side in ((height * aspect, width), (width / aspect, height))
         )
-        padded = F.pad(images - self._black, (across, across, down, down)) + self._black
-        joints = self.heatmaps(padded, [side // 4 for side in self.size])
-        strongest = joints.amax(1, keepdim=True).clamp(0, 1)
-        whole = F.interpolate(strongest, padded.shape[2:], mode="bilinear")
+        strongest = self._recall(crops)
+        if strongest is None:  # for the whole batch, so that a resumed run rounds the same way
+            black = self.learner_input.offset
+            padded = F.pad(images - black, (across, across, down, down)) + black
+            joints = self.heatmaps(padded, [side // 4 for side in self.size])
+            strongest = joints.amax(1, keepdim=True).clamp(0, 1).half()
+            for crop, own in zip(crops, strongest, strict=False):
+                self._known[crop["img_path"]] = crop["checksum"], own.clone()
+        size = height + 2 * down, width + 2 * across
+        whole = F.interpolate(strongest.float(), size, mode="bilinear")
         return whole[..., down : down + height, across : across + width]
 
-    def visible_map(
-        self, images: Tensor, erased: Tensor, hidden: Tensor, timing: str = ""
-    ) -> Tensor:
-        """`person_map` for crops that became `erased` where `hidden` (B, 1, H, W) is True."""
-        if (timing or self.timing) == "after":
-            return self.person_map(erased)
-        return self.person_map(images) * ~hidden
-
-
-def erase(images: Tensor, boxes: Tensor) -> tuple[Tensor, Tensor]:
-    """Normalised crops with noise in one box (B, 4) each, and the mask (B, 1, H, W) of those."""
-    left, top, right, bottom = boxes.T[..., None, None, None]
-    y, x = (torch.arange(side, device=images.device) for side in images.shape[2:])
-    hidden = ((x >= left) & (x < right)) & ((y[:, None] >= top) & (y[:, None] < bottom))
-    return torch.where(hidden, torch.randn_like(images), images), hidden
+    def _recall(self, crops: Sequence[dict[str, Any]]) -> Tensor | None:
+        maps = [
+            known[1]
+            for crop in crops
+            if (known := self._known.get(crop["img_path"])) and known[0] == crop["checksum"]
+        ]
+        return torch.stack(maps) if maps and len(maps) == len(crops) else None

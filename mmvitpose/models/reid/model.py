@@ -12,9 +12,10 @@ from mmvitpose.checkpoints import start_backbone
 from mmvitpose.errors import InputError, check_choice
 from mmvitpose.layers import Grouping, init_linear_layers
 from mmvitpose.models.backbones.vit import require_plain_vit
+from mmvitpose.models.reid.augment import erase, move
 from mmvitpose.models.reid.cameras import Camera, CameraEmbedding
 from mmvitpose.models.reid.cross_attention import HeatmapCrossAttention
-from mmvitpose.models.reid.guide import PoseGuide, erase
+from mmvitpose.models.reid.guide import PoseGuide
 from mmvitpose.models.reid.losses import IdentityLoss
 from mmvitpose.registry import MODELS
 from mmvitpose.structures import PersonBatch
@@ -205,11 +206,16 @@ class ReID(BaseModel):
         whole, *parts = features
         return torch.cat([whole, *(part / len(parts) for part in parts)], 1)
 
+    def augment(self, images: Tensor, labels: PersonBatch) -> tuple[Tensor, Tensor]:
+        """The crops as training sees them, and the mask (B, 1, H, W) of what is erased."""
+        return erase(move(images, labels.moves, self.data_preprocessor.offset), labels.erased)
+
     def loss(self, images: Tensor, labels: PersonBatch) -> dict[str, Tensor]:
-        (erased, hidden), heat = erase(images, labels.erased), None
+        (erased, hidden), heat = self.augment(images, labels), None
         if self.pose:
             patch = self.backbone.patch_embed
-            visible = F.pad(self.pose.visible_map(images, erased, hidden), [patch.padding] * 4)
+            visible = self.pose.visible_map(images, labels, erased, hidden)
+            visible = F.pad(visible, [patch.padding] * 4)
             heat = F.avg_pool2d(visible, patch.patch_size, patch.stride).flatten(1)
         features = self.features(erased, _cameras_of(labels), heat)
         layers = zip(features, self.necks, self.classifiers, strict=True)
