@@ -29,7 +29,7 @@ def peak_memory() -> int:
 
 @HOOKS.register_module()
 class Stopwatch(Hook):
-    """Time from the end of the `warm_up` steps to the last step, and to the metrics."""
+    """Time the last epoch from the end of its `warm_up` steps, to its end and to the metrics."""
 
     priority = "HIGHEST"
 
@@ -45,14 +45,14 @@ class Stopwatch(Hook):
         self, runner: Any, batch_idx: int, data_batch: Any, mode: str, **_: Any
     ) -> None:
         if batch_idx + 1 == self.warm_up:
-            self.record["start"] = now()
+            self.record.update(start=now(), people=0)
         elif batch_idx >= self.warm_up:
             self.record["people"] += len(data_batch["inputs"])
         if batch_idx + 1 == len(getattr(runner, f"{mode}_dataloader")):
             self.record["stop"] = self.record["scored"] = now()
 
     def after_test_epoch(self, runner: Any, metrics: dict[str, float]) -> None:
-        self.record.update(scored=now(), ap=float(metrics["coco/AP"]))
+        self.record.update(scored=now(), ap=float(metrics.get("coco/AP", 0)))
 
     def after_run(self, runner: Any) -> None:
         self.out.write_text(json.dumps(self.record | {"memory": peak_memory()}))

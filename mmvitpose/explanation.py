@@ -24,12 +24,14 @@ class Explanation:
     grid: tuple[int, int]  # rows and columns of tokens
     cells: Cells
     matrices: list[AttentionMatrix]  # the grid's tokens come first, row by row
-    names: list[str]
-    keypoints: np.ndarray  # (K, 2), in the photo's pixels
-    scores: np.ndarray  # (K,)
+    names: list[str] = field(default_factory=list)  # of the keypoints
+    keypoints: np.ndarray = field(default_factory=lambda: np.zeros((0, 2)))  # in the photo's pixels
+    scores: np.ndarray = field(default_factory=lambda: np.zeros(0))  # (K,)
     skeleton: dict[str, Any] = field(default_factory=dict)  # the dataset's mmpose metainfo
     off_grid: dict[str, int] = field(default_factory=dict)  # other tokens to ask for, by name
     title: str = ""  # tells it from another model's
+    featured: list[str] | None = None  # the subjects to draw by default, if not all
+    painted: np.ndarray | None = None  # the crop under its predicted classes
 
     @property
     def subjects(self) -> list[str]:
@@ -104,7 +106,9 @@ class Explanation:
                 hint = (
                     suggestion(query, self.subjects) or f" It has {first_few(self.subjects, 20)}."
                 )
-                raise InputError(f"The model has no keypoint `{query}`.{hint}")
+                raise InputError(
+                    f"The model has no {'keypoint' if self.names else 'token'} `{query}`.{hint}"
+                )
             return self.keypoints[self.names.index(query)]
         if np.shape(query) != (2,):
             raise InputError(f"A query is a keypoint's name or a point (x, y), not {query!r}.")

@@ -4,6 +4,7 @@ Each can turn itself into mmpose's per-instance data samples, which stock heads,
 expect. Nothing pays for that until it asks.
 """
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -18,6 +19,10 @@ from mmpose.structures import PoseDataSample
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 from torch.utils.data import default_collate
+
+from mmvitpose.errors import InputError
+
+IGNORED = 255  # the label of a pixel that neither the loss nor the metric counts
 
 _NO_IMAGE = np.zeros((1, 1, 3), np.uint8)
 _PACK = PackPoseInputs()
@@ -122,6 +127,43 @@ class PersonBatch:
         return replace(self, identities=identities, moves=moves, erased=erased)
 
 
+@dataclass
+class SegmentBatch:
+    """The labels of a batch of images, which in a test differ in size."""
+
+    labels: list[Tensor]  # (H, W) each, 8-bit: a class, or `IGNORED`
+    instances: list[dict[str, Any]]  # name, file and unpadded shape of each image
+
+    @classmethod
+    def concatenate(cls, batches: Sequence[Self]) -> Self:
+        return cls(
+            [labels for batch in batches for labels in batch.labels],
+            [instance for batch in batches for instance in batch.instances],
+        )
+
+    def __len__(self) -> int:
+        return len(self.instances)
+
+    def to(self, device: torch.device) -> Self:
+        return replace(self, labels=[own.to(device, non_blocking=True) for own in self.labels])
+
+    def pin_memory(self) -> Self:
+        return replace(self, labels=[own.pin_memory() for own in self.labels])
+
+
+def check_classes(names: Sequence[str]) -> list[str]:
+    if isinstance(names, str) or not isinstance(names, Sequence) or len(names) < 2:
+        raise InputError(
+            f"Segmentation needs a list of two or more class names, not {names!r}. Count the "
+            "background as a class."
+        )
+    if len(names) > IGNORED:
+        raise InputError(f"There are {len(names):,} classes, and a label holds at most {IGNORED}.")
+    if twice := [name for name, count in Counter(map(str, names)).items() if count > 1]:
+        raise InputError(f"Two classes are named `{twice[0]}`. Give each a name of its own.")
+    return list(map(str, names))
+
+
 def collate(samples: Sequence[dict[str, Any]]) -> dict[str, Any]:
     """Join what our pipelines yield into tensors. Leave mmpose's data samples in a list."""
     if "data_samples" not in samples[0]:
@@ -129,5 +171,7 @@ def collate(samples: Sequence[dict[str, Any]]) -> dict[str, Any]:
     labels = [sample["data_samples"] for sample in samples]
     if not hasattr(labels[0], "concatenate"):
         return pseudo_collate(samples)
-    crops = default_collate([sample["inputs"] for sample in samples])  # in a worker's shared memory
+    crops = [sample["inputs"] for sample in samples]
+    if len({crop.shape for crop in crops}) == 1:
+        crops = default_collate(crops)  # in a worker's shared memory
     return {"inputs": crops, "data_samples": labels[0].concatenate(labels)}

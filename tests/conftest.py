@@ -6,14 +6,16 @@ import pytest
 import torch
 
 from mmvitpose.cli import main
-from mmvitpose.datasets.figures import write_people, write_scenes
-from tests.datasets.layouts import write_all
+from mmvitpose.datasets.figures import random_scene, write_people, write_scenes
+from mmvitpose.visualization import save_image
+from tests.datasets.layouts import write_all, write_segments
 from tests.support import (
     BOXES,
     SMALL_MODEL,
     SMALL_TRANSPOSE,
     TINY_MODEL,
     TINY_REID,
+    TINY_SEGMENTER,
     TRAIN_FILE,
     TRANSPOSE,
     VAL_FILE,
@@ -114,10 +116,30 @@ def reid(market, trained, tmp_path):
 
 
 @pytest.fixture(scope="session")
-def all_datasets(coco, market, tmp_path_factory):
+def parts(tmp_path_factory):
+    """Small drawn scenes of several sizes, with their body parts as labels."""
+    root, rng = tmp_path_factory.mktemp("parts"), np.random.default_rng(0)
+    for split, count in (("train", 8), ("val", 5)):
+        for number in range(count):
+            scene = random_scene(rng, (80 + 7 * number, 60))
+            save_image(scene.image, root / f"images/{split}/{number}.jpg")
+            save_image(scene.parts, root / f"annotations/{split}/{number}.png")
+    return root
+
+
+@pytest.fixture
+def segmenter(parts, tmp_path):
+    """A Segmenter config for unnamed classes, which trains in a second."""
+    lines = TINY_SEGMENTER, f"data_root = {str(parts)!r}"
+    return write_config(tmp_path, *lines, base="mmvitpose::segmenter_t_mask_own.py")
+
+
+@pytest.fixture(scope="session")
+def all_datasets(coco, market, parts, tmp_path_factory):
     """What the configs expect in `data`."""
     root = tmp_path_factory.mktemp("data")
     write_all(coco, root)
+    write_segments(parts, root)
     for name in ("market1501", "occluded_duke"):
         (root / name).symlink_to(market)
     for path in market.glob("bounding_box_train/*"):

@@ -72,6 +72,18 @@ model = dict(
 )
 train_dataloader = dict(batch_size=16)
 """
+TINY_SEGMENTER = """
+precision = "fp32"
+model = dict(
+    backbone=dict(
+        img_size=(48, 48), patch_size=8, width=24, depth=2, num_heads=2, dropout=0.05, init_cfg=None
+    ),
+    test_cfg=dict(box=(96, 48)),
+)
+_base_.train_dataloader.dataset.pipeline[2].scale = (96, 48)
+_base_.optim_wrapper.optimizer.lr = 2e-3
+train_dataloader = dict(batch_size=4)
+"""
 TRANSPOSE = "mmvitpose::transpose_r_a3_coco.py"
 
 

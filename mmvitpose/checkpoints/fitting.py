@@ -15,7 +15,7 @@ DECODER_POSITIONS = "mae_decoder.pos_embed"
 KERNEL = "backbone.patch_embed.proj.weight"
 
 
-def fit_embedding(checkpoint: Checkpoint, wanted: Weights) -> Weights:
+def fit_embedding(checkpoint: Checkpoint, wanted: Weights, mode: str = "bicubic") -> Weights:
     """The checkpoint's weights, with the position table and patch kernel shaped like `wanted`."""
     weights = dict(checkpoint.weights)
     if POSITIONS not in weights or POSITIONS not in wanted:
@@ -29,7 +29,7 @@ def fit_embedding(checkpoint: Checkpoint, wanted: Weights) -> Weights:
         table = table.unflatten(1, _source_grid(checkpoint, table.shape[1], grid))
     if table.shape != target.shape:
         say("Resized the position table from {}x{} to {}x{}.".format(*table.shape[1:3], *grid))
-    weights[POSITIONS] = resize_positions(table, grid, checkpoint.smooth_positions)
+    weights[POSITIONS] = resize_positions(table, grid, checkpoint.smooth_positions, mode)
     if DECODER_POSITIONS in weights and DECODER_POSITIONS in wanted:
         decoder = weights[DECODER_POSITIONS].flatten(1, -2).unflatten(1, table.shape[1:3])
         weights[DECODER_POSITIONS] = resize_positions(decoder, grid)
@@ -51,8 +51,6 @@ def _source_grid(checkpoint: Checkpoint, slots: int, own: tuple[int, ...]) -> tu
     if checkpoint.image_size and KERNEL in checkpoint.weights:
         patch = checkpoint.weights[KERNEL].shape[-1]
         candidates.insert(0, tuple(length // patch for length in checkpoint.image_size))
-    if checkpoint.layout == "official TransReID":  # whose 24x8 would pass for 16x12
-        candidates = [own]
     for grid in candidates:
         if math.prod(grid) == slots:
             return grid

@@ -8,8 +8,9 @@ docs/checkpoints.md lists the optional parts.
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import count
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -75,6 +76,8 @@ def _mae_parts(weights: Weights) -> Weights:
         parts["mae_decoder.pos_embed"] = table[:, 1:]
     if "cls_token" in weights:
         parts["class_token"] = weights["cls_token"] + weights["pos_embed"][:, :1]
+    if "dist_token" in weights:
+        parts["distillation_token"] = weights["dist_token"] + weights["pos_embed"][:, 1:2]
     return parts
 
 
@@ -182,6 +185,50 @@ def _official_transreid(weights: Weights) -> Weights:
     return weights | {key: table[:, 0] for key, table in under("cameras.", weights).items()}
 
 
+def _with_leading_tokens(weights: Weights) -> Weights:
+    """Segmenter keeps its one or two tokens together, with their positions added."""
+    names = ["backbone.cls_token", *under("backbone.dist_token", weights)]
+    tokens, table = torch.cat([weights.pop(name) for name in names], 1), weights[POSITIONS]
+    positions = {POSITIONS: table[:, len(names) :]}
+    return weights | positions | {"class_token": tokens + table[:, : len(names)]}
+
+
+def _official_segmenter(weights: Weights) -> Weights:
+    rules = [
+        (r"^encoder\.", "backbone."),
+        (r"\.blocks\.", ".layers."),
+        (r"^decoder\.head", "decoder.classify"),
+        ("cls_emb", "class_embeddings"),
+        ("proj_dec", "project"),
+        ("decoder_norm", "norm"),
+    ]
+    weights = _rename(without(weights, r"^encoder\.head(_dist)?\."), rules)
+    for theirs, ours in (("patch", "patch"), ("classes", "class")):
+        if (matrix := weights.pop(f"decoder.proj_{theirs}", None)) is not None:
+            weights[f"decoder.{ours}_projection.weight"] = (
+                matrix.T
+            )  # theirs multiply from the right
+    return _with_leading_tokens(weights)
+
+
+def _mmsegmentation(weights: Weights) -> Weights:
+    rules = [
+        *_MMPRETRAIN,
+        (r"^decode_head\.", "decoder."),
+        (r"attn\.attn\.in_proj_", "attn.qkv."),
+        (r"attn\.attn\.out_proj", "attn.proj"),
+        ("conv_seg", "classify"),
+        ("cls_emb", "class_embeddings"),
+        ("dec_proj", "project"),
+        ("decoder_norm", "norm"),
+        (r"\.(patch|class)(es)?_proj\.", r".\1_projection."),
+    ]
+    weights = _rename(weights, rules)
+    weights.setdefault("backbone.patch_embed.proj.bias", torch.zeros(weights[POSITIONS].shape[2]))
+    kernels = under("decoder.classify.weight", weights)
+    return _with_leading_tokens(weights | {key: own.flatten(1) for key, own in kernels.items()})
+
+
 def _mmpose(weights: Weights) -> Weights:
     return _rename(weights, _MMPRETRAIN)
 
@@ -213,12 +260,27 @@ class Layout:
     name: str
     marker: str  # matches a key that no layout after this one has
     convert: Callable[[Weights], Weights]
+    settings: dict[str, Any] = field(
+        default_factory=dict
+    )  # of its code, as in a model's `structure`
 
 
 LAYOUTS = [
     Layout("official ViTPose", r"backbone\.last_norm\.weight", _official),
     Layout("official TransPose", r"global_encoder\.layers\.0\..*", _official_transpose),
     Layout("official TransReID", r"base\.blocks\.0\.attn\.qkv\.weight", _official_transreid),
+    Layout(
+        "official Segmenter",
+        r"encoder\.blocks\.0\.attn\.qkv\.weight",
+        _official_segmenter,
+        {"backbone.norm_eps": 1e-5, "backbone.position_resize": "bilinear"},
+    ),
+    Layout(
+        "mmsegmentation Segmenter",
+        r"decode_head\.(cls_emb|conv_seg\.weight)",
+        _mmsegmentation,
+        {"backbone.norm_eps": 1e-6, "backbone.position_resize": "bicubic"},
+    ),
     Layout("mmpose ViTPose", r"backbone\.layers\.0\.ln1\.weight", _mmpose),
     Layout("Hugging Face ViTPose", r"backbone\.embeddings\.position_.*", _transformers_vitpose),
     Layout(

@@ -17,12 +17,13 @@ from mmvitpose.checkpoints.layouts import (
 )
 from mmvitpose.checkpoints.reading import Checkpoint
 from mmvitpose.checkpoints.reid import for_reid
+from mmvitpose.checkpoints.segmenter import for_segmenter
 from mmvitpose.checkpoints.transpose import with_position_type
 from mmvitpose.console import say
 from mmvitpose.errors import first_few
 
-# Parts that no prediction needs: MAE's own, and whatever a distiller trains.
-_TRAINING_ONLY = ("class_token", "mae_decoder.", "distiller.")
+# Parts that no prediction needs: MAE's and DeiT's own, and whatever a distiller trains.
+_TRAINING_ONLY = ("class_token", "distillation_token", "mae_decoder.", "distiller.")
 
 
 def load_weights(
@@ -35,6 +36,8 @@ def load_weights(
     meta = dataset_meta or {}
     if hasattr(model, "cameras"):
         checkpoint = for_reid(checkpoint, model, meta, fine_tune)
+    if hasattr(model, "set_classes"):
+        checkpoint = for_segmenter(checkpoint, model, meta, fine_tune)
     wanted = model.state_dict()
     backbone = getattr(model, "backbone", model)
     checks.check_token(checkpoint, wanted)
@@ -66,7 +69,8 @@ def load_weights(
 
 def weights_for(checkpoint: Checkpoint, wanted: Weights, backbone: Any) -> Weights:
     """The weights, fitted to the model's sizes. `wanted` gains or loses the extra tokens."""
-    weights = fit_offsets(fit_embedding(checkpoint, wanted), wanted)
+    mode = getattr(backbone, "position_resize", "bicubic")
+    weights = fit_offsets(fit_embedding(checkpoint, wanted, mode), wanted)
     for prefix in _TRAINING_ONLY:
         if not under(prefix, wanted):
             weights = without(weights, f"^{re.escape(prefix)}")

@@ -119,7 +119,9 @@ def _foreign(source: str, path: Path, content: Any) -> Checkpoint:
         raise InputError(f"{source} holds no state dict. Save `model.state_dict()` and load that.")
 
     layout = recognise(weights)
-    checkpoint = Checkpoint(source, layout.name, layout.convert(weights))
+    checkpoint = Checkpoint(
+        source, layout.name, layout.convert(weights), model_structure=layout.settings
+    )
     # The authors' MAE files are nested like DeiT's, but have no classifier.
     checkpoint.is_mae = nest == "model" and "cls_token" in weights and "head.weight" not in weights
     if layout.marker:  # a public layout, as opposed to our own names saved by other code
@@ -130,6 +132,7 @@ def _foreign(source: str, path: Path, content: Any) -> Checkpoint:
         checkpoint.model_structure = {"grouping.kind": kind}
     if isinstance(meta := content.get("meta"), dict):
         _read_config_text(checkpoint, str(meta.get("cfg") or meta.get("config")))
+        _read_class_names(checkpoint, meta)
     elif not nest and path.with_name("config.json").is_file():
         _read_hub_config(checkpoint, path.with_name("config.json"))
     return checkpoint
@@ -155,6 +158,14 @@ def _read_config_text(checkpoint: Checkpoint, text: str) -> None:
         checkpoint.num_heads = int(heads[1])
     if size := re.search(r"\bimg_size'?\s*[=:]\s*[(\[]\s*(\d+),\s*(\d+)", text):
         checkpoint.image_size = (int(size[1]), int(size[2]))
+
+
+def _read_class_names(checkpoint: Checkpoint, meta: dict[str, Any]) -> None:
+    """From where mmsegmentation 1.x or 0.x stores them."""
+    stated = meta.get("dataset_meta")
+    names = stated.get("classes") if isinstance(stated, dict) else meta.get("CLASSES")
+    if isinstance(names, list | tuple):
+        checkpoint.dataset_meta["classes"] = [str(name).strip() for name in names]
 
 
 def _read_hub_config(checkpoint: Checkpoint, path: Path) -> None:

@@ -2,6 +2,7 @@
 
 import re
 
+import torch
 from torch import Tensor, nn
 
 from mmvitpose.checkpoints import checks
@@ -13,6 +14,7 @@ from mmvitpose.checkpoints.transpose import STEM, stem_of, with_position_type
 from mmvitpose.console import say
 from mmvitpose.errors import InputError, first_few
 
+_TOKENS = ("class_token", "distillation_token")
 _VIT_WEIGHT = re.compile(
     r"backbone\.(pos_embed|(patch_embed\.proj|norm|"
     r"layers\.\d+\.(norm[12]|attn\.(qkv|proj)|mlp\.fc[12]))\.(weight|bias))"
@@ -22,10 +24,10 @@ _VIT_WEIGHT = re.compile(
 def start_backbone(backbone: nn.Module, **init_cfg: str) -> Tensor | None:
     """Start a ViT from a classifier, an MAE or another model's encoder.
 
-    Returns the file's class token, for a model that has one.
+    Returns the file's class token and any distillation token (1, n, C), for a model that has them.
     """
     source, wanted = _read_start(**init_cfg), backbone.state_dict(prefix="backbone.")
-    class_token = source.weights.get("class_token")
+    tokens = [source.weights[key] for key in _TOKENS if key in source.weights]
     source.weights = under("backbone.", source.weights)
     if expert_names(wanted):
         source = for_several_datasets(source, wanted, fine_tune=True)
@@ -37,7 +39,7 @@ def start_backbone(backbone: nn.Module, **init_cfg: str) -> Tensor | None:
     _load(backbone, source, weights | {key: wanted[key] for key in added}, wanted)
     new = f" New: {first_few(added)}." if added else ""
     say(f"Backbone: starts from {source.source}.{new}")
-    return class_token
+    return torch.cat(tokens, 1) if tokens else None
 
 
 def start_stem(backbone: nn.Module, **init_cfg: str) -> None:

@@ -44,9 +44,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=float,
         nargs=4,
         action="append",
-        help="one person, in pixels; repeat for more (default: the image is one crop)",
+        help="one person or region, in pixels; repeat for more (default: the image is one crop)",
     )
-    add("--keypoints", metavar="NAME", nargs="+", action="extend", help="default: all")
+    add(
+        "--keypoints",
+        "--classes",
+        metavar="NAME",
+        nargs="+",
+        action="extend",
+        help="default: all keypoints, or the largest classes",
+    )
     add(
         "--point",
         metavar=("X", "Y"),
@@ -60,6 +67,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         choices=["dependency", "affected", "both"],
         default="dependency",
         help="where a point drew from (the default), or which places drew on it",
+    )
+    add(
+        "--part",
+        choices=["encoder", "decoder"],
+        help="of a Segmenter (default: the last that attends)",
     )
     add("--layers", metavar="last|all|N,N", default="last", help="numbers count from 1")
     add("--versus", metavar="CHECKPOINT", help="another model, to draw beside it")
@@ -85,13 +97,13 @@ def run(args: argparse.Namespace) -> None:
     quieten(MMLogger.get_current_instance(), is_main_process=True)
     pixels, options = as_pixels(args.image), dict(args.cfg_options)
     model = init_model(args.config, args.checkpoint, get_device(), options, args.dataset)
-    by_model = [explain(model, pixels, args.box)]
+    by_model = [explain(model, pixels, args.box, args.part)]
     if args.versus:
         try:
             model = init_model(args.versus_config, args.versus, get_device(), None, args.dataset)
         except InputError as error:
             raise InputError(str(error).replace("`--config`", "`--versus-config`")) from error
-        by_model.append(explain(model, pixels, args.box))
+        by_model.append(explain(model, pixels, args.box, args.part))
         for source, own in zip((args.checkpoint, args.versus), by_model, strict=True):
             for number, explanation in enumerate(own, start=1):
                 explanation.title = "/".join(Path(source).parts[-2:]) + f", box {number}" * (
@@ -144,14 +156,14 @@ def _queries(
     homeless = [point for point in points if not any(holds(alike, point) for alike in by_box)]
     wants_all = not (names or points)
     if wants_all:
-        names = by_box[0][0].subjects
+        names = list(dict.fromkeys(n for own, *_ in by_box for n in own.featured or own.subjects))
     for each in by_box[0]:
         each.locate([*names, *homeless])  # refuses them before anything is written
 
     shares = np.random.default_rng(0).uniform(0.1, 0.9, (2, 2))
     queries: list[list[Query]] = []
     for alike in by_box:
-        if wants_all and alike[0].names:  # two other places, for contrast with the keypoints
+        if wants_all and (alike[0].names or alike[0].featured):  # two places, for contrast
             first, last = alike[0].corners
             points = (first + shares * (last - first)).tolist()
         queries.append([*names, *(point for point in points if holds(alike, point))])

@@ -30,7 +30,7 @@ _SECTION_KEYS = {
     "auto_scale_lr": {"base_batch_size", "enable"},
     "env_cfg": {"cudnn_benchmark", "mp_cfg", "dist_cfg", "resource_limit"},
 }
-_CROPS = ("UDPCrop", "RandomCropAndMirror", "ResizePerson")
+_CROPS = ("UDPCrop", "RandomCropAndMirror", "ResizePerson", "RandomMixedCrop")
 _UNUSED_IN_MMPOSE = {"backend_args"}  # its default_runtime.py sets this, and nothing reads it
 
 

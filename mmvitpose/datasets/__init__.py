@@ -1,4 +1,4 @@
-from mmvitpose.datasets.figures import FigurePeopleDataset, FiguresDataset
+from mmvitpose.datasets.figures import FigurePartsDataset, FigurePeopleDataset, FiguresDataset
 from mmvitpose.datasets.keypoints import (
     AicDataset,
     AP10KDataset,
@@ -17,6 +17,14 @@ from mmvitpose.datasets.people import (
     RandomMirrorAndShift,
     ResizePerson,
 )
+from mmvitpose.datasets.segments import (
+    CityscapesLabels,
+    LabelFolders,
+    LoadLabels,
+    PackSegments,
+    RandomColours,
+    RandomMixedCrop,
+)
 from mmvitpose.datasets.transforms import (
     LoadPhoto,
     PackCrop,
@@ -29,12 +37,16 @@ from mmvitpose.datasets.unlabelled import ImageFolder, PackImage, RandomCropAndM
 __all__ = [
     "AP10KDataset",
     "AicDataset",
+    "CityscapesLabels",
     "CocoDataset",
     "CocoWholeBodyDataset",
+    "FigurePartsDataset",
     "FigurePeopleDataset",
     "FiguresDataset",
     "IdentitySampler",
     "ImageFolder",
+    "LabelFolders",
+    "LoadLabels",
     "LoadPhoto",
     "MarketDataset",
     "MpiiDataset",
@@ -43,12 +55,15 @@ __all__ = [
     "PackCrop",
     "PackImage",
     "PackPerson",
+    "PackSegments",
     "PersonFolders",
     "RandomBBoxTransform",
+    "RandomColours",
     "RandomCropAndMirror",
     "RandomErasedBox",
     "RandomMirror",
     "RandomMirrorAndShift",
+    "RandomMixedCrop",
     "ResizePerson",
     "UDPCrop",
 ]

@@ -49,14 +49,9 @@ def check_photos(labelled_sizes: Mapping[str, Size | None], ann_file: str) -> se
             f"{len(missing):,} of the {len(labelled_sizes):,} images in {ann_file} are missing: "
             f"{first_few(missing)}. Check `--data-root` and the dataset's `data_prefix`."
         )
-    with ThreadPoolExecutor(8) as pool:  # waiting on storage, which may be remote
-        headers = dict(zip(labelled_sizes, pool.map(_read_header, labelled_sizes), strict=True))
-    if damaged := [path for path, header in headers.items() if header is None]:
-        raise _unreadable(damaged)
-
-    unrotated, resized = set(), []
+    sizes, unrotated, resized = read_sizes(list(labelled_sizes)), set(), []
     for path, labelled in labelled_sizes.items():
-        stored, upright = headers[path] or (None, None)
+        stored, upright = sizes[path]
         if labelled in (None, upright):
             continue
         if labelled == stored:
@@ -70,6 +65,16 @@ def check_photos(labelled_sizes: Mapping[str, Size | None], ann_file: str) -> se
             "`check_sizes=False` if only those two numbers are wrong."
         )
     return unrotated
+
+
+def read_sizes(paths: list[str]) -> dict[str, tuple[Size, Size]]:
+    """Each photo's size as it is stored and as it is shown. Damaged ones are refused."""
+    with ThreadPoolExecutor(8) as pool:  # waiting on storage, which may be remote
+        headers = zip(paths, pool.map(_read_header, paths), strict=True)
+        sizes = {path: header for path, header in headers if header}
+    if damaged := [path for path in paths if path not in sizes]:
+        raise _unreadable(damaged)
+    return sizes
 
 
 def _unreadable(paths: list[str]) -> InputError:

@@ -2,6 +2,7 @@ from mmvitpose.evaluation.coco import CocoMetric, CocoWholeBodyMetric
 from mmvitpose.evaluation.evaluator import OrderedEvaluator
 from mmvitpose.evaluation.multi_dataset import MultiDatasetEvaluator
 from mmvitpose.evaluation.reid import ReIDMetric
+from mmvitpose.evaluation.segmentation import SegmentationMetric
 
 __all__ = [
     "CocoMetric",
@@ -9,4 +10,5 @@ __all__ = [
     "MultiDatasetEvaluator",
     "OrderedEvaluator",
     "ReIDMetric",
+    "SegmentationMetric",
 ]

@@ -1,5 +1,6 @@
 from mmvitpose.inference.embedding import embed, search
 from mmvitpose.inference.explaining import explain
 from mmvitpose.inference.model import init_model
+from mmvitpose.inference.segmenting import segment
 
-__all__ = ["embed", "explain", "init_model", "search"]
+__all__ = ["embed", "explain", "init_model", "search", "segment"]

@@ -1,11 +1,14 @@
 from typing import Any
 
+import cv2
 import numpy as np
 import torch
+from mmcv.image import rescale_size
 from numpy.typing import ArrayLike
 
 from mmvitpose.config.tree import nested_dicts
-from mmvitpose.errors import InputError
+from mmvitpose.datasets.transforms import to_planes
+from mmvitpose.errors import InputError, check_choice
 from mmvitpose.explanation import Explanation
 from mmvitpose.inference.crops import (
     Photo,
@@ -16,24 +19,41 @@ from mmvitpose.inference.crops import (
     cut_crops,
     whole_image,
 )
-from mmvitpose.layers import record_attention
-from mmvitpose.models import ReID
+from mmvitpose.layers import Attention, record_attention
+from mmvitpose.models import ReID, Segmenter
 from mmvitpose.models.pose_estimator import check_keypoint_count
+from mmvitpose.models.segmenter.upsampling import ScoreMap, best_classes, cell_weights
 from mmvitpose.structures import collate
+from mmvitpose.visualization.segments import by_area, class_colours, paint
+
+_FEATURED_CLASSES = 9
 
 
-def explain(model: Any, image: Photo, boxes: ArrayLike | None = None) -> list[Explanation]:
-    """Run a pose or re-identification model on each box, and keep its attention.
+def explain(
+    model: Any, image: Photo, boxes: ArrayLike | None = None, part: str | None = None
+) -> list[Explanation]:
+    """Run a model on each box, and keep its attention.
 
     `model` comes from `init_model`, and `image` is a file or 8-bit BGR pixels. `boxes` (N, 4) are
     left, top, right and bottom in its pixels; without them the whole image is one crop.
+    `part` chooses a Segmenter's "encoder" or "decoder"; by default the last one that attends.
     """
     check_ready(model)
     pixels = as_pixels(image)
     corners = None if boxes is None else checked_boxes(boxes, pixels)
-    if isinstance(model, ReID):
+    check_choice("The part", part, (None, "encoder", *["decoder"] * _decoder_attends(model)))
+    if isinstance(model, ReID | Segmenter):
+        last = np.subtract(pixels.shape[1::-1], 1)
         corners = whole_image(pixels) if corners is None else corners
-        return [_explain_embedding(model, pixels, box) for box in corners]
+        limits = corners.reshape(-1, 2, 2).round().clip(0, last).astype(int)
+        cuts = [
+            pixels[top : bottom + 1, left : right + 1] for (left, top), (right, bottom) in limits
+        ]
+        if isinstance(model, Segmenter):
+            return [_explain_segments(model, *own, part) for own in zip(cuts, limits, strict=True)]
+        pipeline = build_pipeline(model)
+        batches = [collate([pipeline(dict(img=cut))]) for cut in cuts]
+        return [_explain_embedding(model, *own) for own in zip(batches, limits, strict=True)]
     if not hasattr(model, "head") or "keypoint_id2name" not in model.dataset_meta:
         raise InputError(f"{type(model).__name__} predicts no keypoints, so has none to explain.")
     if not hasattr(model.backbone, "cells"):
@@ -45,28 +65,65 @@ def explain(model: Any, image: Photo, boxes: ArrayLike | None = None) -> list[Ex
     return [_explain_pose(model, batch) for batch in cut_crops(model, pixels, corners)]
 
 
+def _decoder_attends(model: Any) -> bool:
+    return isinstance(model, Segmenter) and any(
+        isinstance(own, Attention) for own in model.decoder.modules()
+    )
+
+
 @torch.no_grad()
-def _explain_embedding(model: ReID, pixels: np.ndarray, box: np.ndarray) -> Explanation:
+def _explain_embedding(model: ReID, batch: dict[str, Any], limits: np.ndarray) -> Explanation:
     """The global branch, whose class token becomes the embedding's first feature."""
-    last = np.subtract(pixels.shape[1::-1], 1)
-    (left, top), (right, bottom) = limits = box.reshape(2, 2).round().clip(0, last).astype(int)
-    batch = collate([build_pipeline(model)(dict(img=pixels[top : bottom + 1, left : right + 1]))])
     crop, backbone = batch["inputs"][0].permute(1, 2, 0).contiguous().numpy(), model.backbone
     with record_attention(backbone) as matrices:
         backbone.encode(model.embed(model.data_preprocessor(batch)["inputs"]))
     _check_recorded(matrices, backbone)
-    inset = ((limits[1] - limits[0] + 1) / crop.shape[1::-1] - 1) / 2  # resizing aligns the edges
+    grid, tokens = backbone.patch_embed.grid(crop.shape[:2]), {"class_token": matrices[0].size - 1}
     return Explanation(
-        crop=crop,
-        corners=limits + np.stack([inset, -inset]),
-        grid=backbone.patch_embed.grid(crop.shape[:2]),
-        cells=backbone.cells(),
-        matrices=matrices,
-        names=[],
-        keypoints=np.zeros((0, 2)),
-        scores=np.zeros(0),
-        off_grid={"class_token": matrices[0].size - 1},
+        crop, _corners(crop, limits), grid, backbone.cells(), matrices, off_grid=tokens
     )
+
+
+@torch.no_grad()
+def _explain_segments(
+    model: Segmenter, cut: np.ndarray, limits: np.ndarray, part: str | None
+) -> Explanation:
+    """In one pass, with the short side as long as a training crop's, and the other up to twice."""
+    sides = model.backbone.img_size
+    size = np.maximum(1, rescale_size(cut.shape[1::-1], (2 * max(sides), min(sides)))).tolist()
+    crop = cv2.resize(cut, size)
+    in_decoder = part != "encoder" and _decoder_attends(model)
+    with record_attention(model.decoder if in_decoder else model.backbone) as matrices:
+        scores = model.scores(model.data_preprocessor.normalise(to_planes(crop))[None])[0]
+    rows, columns = scores.shape[:2]
+    axes = (
+        cell_weights(cells, model.stride, side)
+        for cells, side in zip((rows, columns), size[::-1], strict=True)
+    )
+    found = best_classes([ScoreMap(scores, *axes)]).cpu().numpy()
+    colours = class_colours(len(model.classes), model.dataset_meta.get("palette"))
+    explanation = Explanation(
+        crop,
+        _corners(crop, limits),
+        (rows, columns),
+        model.backbone.cells(),
+        matrices,
+        painted=paint(crop, found, colours),
+    )
+    if in_decoder:
+        explanation.off_grid = {name: rows * columns + k for k, name in enumerate(model.classes)}
+        explanation.featured = [model.classes[k] for k in by_area(found)[:_FEATURED_CLASSES]]
+    else:
+        _check_recorded(matrices, model.backbone)
+        explanation.off_grid = {"class_token": matrices[0].size - model.class_token.shape[1]}
+        explanation.featured = ["class_token"]
+    return explanation
+
+
+def _corners(crop: np.ndarray, limits: np.ndarray) -> np.ndarray:
+    """Where the first and last pixel of a resized cut lie. Resizing aligns the edges."""
+    inset = ((limits[1] - limits[0] + 1) / crop.shape[1::-1] - 1) / 2
+    return limits + np.stack([inset, -inset])
 
 
 def _check_recorded(matrices: list, backbone: Any) -> None:

@@ -48,12 +48,14 @@ def init_model(
             meta = weights.meta_of(chosen) if weights and config is None else _dataset_meta(cfg)
     if weights:
         load_weights(model, weights, meta)
+    elif hasattr(model, "set_classes") and meta.get("classes"):
+        model.set_classes(meta["classes"])
     model.cfg, model.dataset_meta = cfg, meta
     return model.to(device).eval()
 
 
 def _dataset_meta(config: Config) -> dict[str, Any]:
-    """The test set's keypoint names and skeleton, without reading its files."""
+    """The test set's keypoints or classes, without reading its files."""
     dataset = (config.get("test_dataloader") or {}).get("dataset")
     if not dataset:
         return {}

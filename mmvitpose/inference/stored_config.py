@@ -24,6 +24,7 @@ _MODEL_MODULES = (
 _TRANSFORMS = {
     *("LoadPhoto", "GetBBoxCenterScale", "UDPCrop", "PackCrop"),
     *("ResizePerson", "PackPerson"),
+    *("LoadLabels", "PackSegments"),
     *("LoadImage", "TopdownAffine", "PackPoseInputs"),
 }
 

@@ -11,7 +11,8 @@ from mmvitpose.layers.dropout import drop
 class Block(nn.Module):
     """A pre-norm transformer block over tokens (B, ..., C), made of the two layers it is given.
 
-    With `layer_scale`, each branch has a learned gain for every channel.
+    With `layer_scale`, each branch has a learned gain for every channel. `dropout` acts on
+    each branch's output.
     """
 
     def __init__(
@@ -22,6 +23,7 @@ class Block(nn.Module):
         drop_path: float = 0.0,
         norm_eps: float = 1e-6,
         layer_scale: bool = False,
+        dropout: float = 0.0,
     ) -> None:
         super().__init__()
         if not 0 <= drop_path < 1:
@@ -34,6 +36,7 @@ class Block(nn.Module):
             nn.Parameter(torch.ones(width)) if layer_scale else None for _ in range(2)
         )
         self.drop_path = drop_path
+        self.dropout_rate = dropout
 
     @staticmethod
     def branch(
@@ -43,11 +46,14 @@ class Block(nn.Module):
         update = layer(norm(tokens), **inputs)
         return update if scale is None else update * scale
 
+    def _drop(self, update: Tensor) -> Tensor:
+        return drop(update, self.dropout_rate) if self.training and self.dropout_rate else update
+
     def residual(
         self, tokens: Tensor, norm: nn.Module, layer: nn.Module, scale: Tensor | None, **inputs: Any
     ) -> Tensor:
         if not (self.training and self.drop_path):
-            return tokens + self.branch(tokens, norm, layer, scale, **inputs)
+            return tokens + self._drop(self.branch(tokens, norm, layer, scale, **inputs))
         # Dropped samples are never computed. Drawing on the host keeps a GPU from synchronising.
         kept = (torch.rand(len(tokens), device="cpu") >= self.drop_path).nonzero()[:, 0]
         inputs = {
@@ -55,7 +61,7 @@ class Block(nn.Module):
             for name, value in inputs.items()
         }
         kept = kept.to(tokens.device, non_blocking=True)
-        update = self.branch(tokens.index_select(0, kept), norm, layer, scale, **inputs)
+        update = self._drop(self.branch(tokens.index_select(0, kept), norm, layer, scale, **inputs))
         return tokens.index_add(0, kept, update.to(tokens.dtype), alpha=1 / (1 - self.drop_path))
 
     def forward(self, tokens: Tensor, **inputs: Any) -> Tensor:
@@ -68,7 +74,7 @@ class Block(nn.Module):
         if type(self) is not Block or type(self.attn) is not Attention or self.attn.dropout_rate:
             return self(tokens)[:, -1]
         normed = self.norm1(tokens)
-        update = self.attn.attend_from(normed[:, -1], normed)
+        update = self._drop(self.attn.attend_from(normed[:, -1], normed))
         update = update if self.scale1 is None else update * self.scale1
         if self.training and self.drop_path:
             update = update * F.dropout(update.new_ones(len(update), 1), self.drop_path)

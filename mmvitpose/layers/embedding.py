@@ -43,11 +43,13 @@ class PatchEmbedding(nn.Module):
         return self.proj(images).permute(0, 2, 3, 1)
 
 
-def resize_positions(table: Tensor, grid: Sequence[int], antialias: bool = False) -> Tensor:
+def resize_positions(
+    table: Tensor, grid: Sequence[int], antialias: bool = False, mode: str = "bicubic"
+) -> Tensor:
     if tuple(table.shape[1:3]) == tuple(grid):
         return table
     resized = F.interpolate(
-        table.permute(0, 3, 1, 2).float(), tuple(grid), mode="bicubic", antialias=antialias
+        table.permute(0, 3, 1, 2).float(), tuple(grid), mode=mode, antialias=antialias
     )
     return resized.permute(0, 2, 3, 1).to(table.dtype)
 

@@ -14,6 +14,7 @@ from mmvitpose.models.multi_dataset import MultiDatasetEstimator
 from mmvitpose.models.pose_estimator import PoseEstimator
 from mmvitpose.models.preprocessor import BatchPreprocessor
 from mmvitpose.models.reid import ReID
+from mmvitpose.models.segmenter import LinearDecoder, MaskTransformer, Segmenter
 from mmvitpose.models.udp import UDPCodec
 
 __all__ = [
@@ -26,6 +27,8 @@ __all__ = [
     "HRNetStem",
     "KeypointMSELoss",
     "KnowledgeTokenLearner",
+    "LinearDecoder",
+    "MaskTransformer",
     "MaskedAutoencoder",
     "MultiDatasetEstimator",
     "OutputDistiller",
@@ -33,6 +36,7 @@ __all__ = [
     "PoseEstimator",
     "ReID",
     "ResNetStem",
+    "Segmenter",
     "SimpleHead",
     "Teacher",
     "TokenDistiller",

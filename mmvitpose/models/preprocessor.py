@@ -34,21 +34,27 @@ class BatchPreprocessor(BaseDataPreprocessor):
     def forward(self, data: dict[str, Any], training: bool = False) -> dict[str, Any]:
         images = data["inputs"]
         labels: Any = data.get("data_samples")
-        if isinstance(images, list) and labels:  # as mmpose's own loaders and APIs collate
+        if isinstance(images, list) and isinstance(labels, list) and labels:  # as in mmpose
             pairs = zip(images, labels, strict=True)
             data = collate([dict(inputs=image, data_samples=label) for image, label in pairs])
             images, labels = data["inputs"], data["data_samples"]
-        if isinstance(images, list):
+        if isinstance(images, list) and len({image.shape for image in images}) == 1:
             images = torch.stack(images)
-        images = images.to(self.device, non_blocking=True)
-        if self.bgr_to_rgb:
-            images = images.flip(1)
         return {
-            "inputs": images.to(self.gain.dtype, copy=True).mul_(self.gain).add_(self.offset),
+            "inputs": list(map(self.normalise, images))
+            if isinstance(images, list)
+            else self.normalise(images),
             "data_samples": labels.to(self.device)
             if hasattr(labels, "to")
             else self.cast_data(labels),
         }
+
+    def normalise(self, images: Tensor) -> Tensor:
+        """(..., 3, H, W)."""
+        images = images.to(self.device, non_blocking=True)
+        if self.bgr_to_rgb:
+            images = images.flip(-3)
+        return images.to(self.gain.dtype, copy=True).mul_(self.gain).add_(self.offset)
 
     def to_pixels(self, images: Tensor) -> Tensor:
         """Undo the normalisation: BGR values from 0 to 255, as floats."""

@@ -6,6 +6,7 @@ from mmvitpose.visualization.curves import headlines, save_curves
 from mmvitpose.visualization.images import save_image, tile
 from mmvitpose.visualization.people import draw_heat, draw_matches
 from mmvitpose.visualization.pose import draw_crop, draw_pose
+from mmvitpose.visualization.segments import draw_segments
 
 __all__ = [
     "draw_areas",
@@ -13,6 +14,7 @@ __all__ = [
     "draw_heat",
     "draw_matches",
     "draw_pose",
+    "draw_segments",
     "headlines",
     "save_curves",
     "save_image",

@@ -58,7 +58,9 @@ def _rows(
 
 def draw_prediction(explanation: Explanation) -> np.ndarray:
     if not explanation.names:
-        return at_tile_height(explanation.crop)
+        return at_tile_height(
+            explanation.crop if explanation.painted is None else explanation.painted
+        )
     keypoints = explanation.locate(explanation.names) / np.subtract(
         explanation.crop.shape[1::-1], 1
     )

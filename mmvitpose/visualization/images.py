@@ -19,13 +19,13 @@ def captioned(image: np.ndarray, title: str, detail: str) -> np.ndarray:
     """The image under two lines of text. OpenCV's own fonts have ASCII only."""
     strip = Image.new("RGB", (image.shape[1], 36), "white")
     pen = ImageDraw.Draw(strip)
-    pen.text((1, 1), " ".join(title[:100].split()), "black", _font(14))
-    pen.text((1, 19), detail, "dimgrey", _font(12))
+    pen.text((1, 1), " ".join(title[:100].split()), "black", font(14))
+    pen.text((1, 19), detail, "dimgrey", font(12))
     return np.concatenate([np.asarray(strip), image])
 
 
 @cache
-def _font(size: int) -> ImageFont.FreeTypeFont:
+def font(size: int) -> ImageFont.FreeTypeFont:
     return ImageFont.truetype(Path(matplotlib.get_data_path(), "fonts/ttf/DejaVuSans.ttf"), size)
 
 

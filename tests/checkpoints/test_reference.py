@@ -63,6 +63,21 @@ def test_transpose_gives_its_sources_heatmaps_and_attention(name, positions):
     assert_matches(rows[None], case.expected()["last_attention_rows"])
 
 
+@pytest.mark.parametrize("decoder", ["mask", "linear"])
+def test_segmenter_gives_its_sources_logits(decoder):
+    case = save_case(f"segmenter_official_t_{decoder}", "case.pth")
+    options = {"model.backbone.norm_eps": 1e-2}  # which follows the file
+    model = init_model(f"segmenter_t_{decoder}_ade20k.py", "case.pth", cfg_options=options)
+    with torch.no_grad():
+        logits = model(case.inputs(), None, mode="tensor")
+    assert_matches(logits[:, :, ::17, ::17], case.expected()["logits"])
+    with pytest.raises(InputError, match="predicts 150 classes, and this config has 11"):
+        init_model("segmenter_t_mask_camvid.py", "case.pth")
+    other = "linear" if decoder == "mask" else "mask"
+    with pytest.raises(InputError, match=f"has the {decoder} decoder"):
+        init_model(f"segmenter_t_{other}_ade20k.py", "case.pth")
+
+
 def test_transreid_gives_its_sources_embedding():
     case = save_case("transreid_b", "case.pth")
     model = init_model("transreid_b_market.py", "case.pth")

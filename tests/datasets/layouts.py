@@ -64,3 +64,27 @@ def _mpii(label):
         joints=np.reshape(label["keypoints"], (17, 3))[:16, :2].tolist(),
         joints_vis=[1] * 16,
     )
+
+
+def write_segments(parts, root):
+    """The segmentation datasets' layouts, each with the scenes of `parts`."""
+    for name in ("segments", "camvid"):
+        (root / name).symlink_to(parts)
+    ade, voc = root / "ade/ADEChallengeData2016", root / "VOCdevkit/VOC2010"
+    for split, long in (("train", "training"), ("val", "validation")):
+        links = {ade / kind / long: parts / kind / split for kind in ("images", "annotations")}
+        stems = [path.stem for path in parts.glob(f"images/{split}/*")]
+        for stem in stems:
+            image, label = (
+                parts / f"images/{split}/{stem}.jpg",
+                parts / f"annotations/{split}/{stem}.png",
+            )
+            links[voc / f"JPEGImages/{split}{stem}.jpg"] = image
+            links[voc / f"SegmentationClassContext/{split}{stem}.png"] = label
+            links[root / f"cityscapes/leftImg8bit/{split}/ulm/{stem}_leftImg8bit.jpg"] = image
+            links[root / f"cityscapes/gtFine/{split}/ulm/{stem}_gtFine_labelTrainIds.png"] = label
+        for link, target in links.items():
+            link.parent.mkdir(parents=True, exist_ok=True)
+            link.symlink_to(target)
+        (lists := voc / "ImageSets/SegmentationContext").mkdir(parents=True, exist_ok=True)
+        (lists / f"{split}.txt").write_text("\n".join(split + stem for stem in stems))

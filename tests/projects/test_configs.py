@@ -9,7 +9,7 @@ from tests.support import ROOT, parameters, run
 
 CONFIGS = sorted([*ROOT.glob("configs/*.py"), *ROOT.glob("projects/*/*/*.py")])
 UNTRAINED = ("vitpose_b_ochuman", "vitpose_demo", "reid_demo")  # each is run by another test
-SMALL_REID = dict(img_size=(64, 32), width=16, depth=6, num_heads=2)
+SMALL_VIT = dict(img_size=(64, 32), width=16, depth=6, num_heads=2)
 
 
 def test_parameter_counts():
@@ -24,10 +24,13 @@ def made_small(config, trained, token):
     if backbone.type == "ResNet":
         options |= {"model.backbone.depth": 18, "model.head.in_channels": 512}
     elif model.type == "ReID":
-        options |= {f"model.backbone.{key}": value for key, value in SMALL_REID.items()}
+        options |= {f"model.backbone.{key}": value for key, value in SMALL_VIT.items()}
         options["train_dataloader.batch_size"] = 20
         options |= {"model.pose.checkpoint": trained[1]} if model.pose else {}
         return [f"{key}={value}" for key, value in options.items()]
+    elif model.type == "Segmenter":
+        options |= {f"model.backbone.{key}": value for key, value in SMALL_VIT.items()}
+        options["train_dataloader.dataset.pipeline.2.scale"] = (96, 64)
     elif backbone.type == "TransPose":
         options |= {"model.backbone.img_size": (64, 48), "model.backbone.depth": 1}
     elif model.type == "KnowledgeTokenLearner":
@@ -59,7 +62,7 @@ def made_small(config, trained, token):
         else [""]
     )
     options |= {f"train_dataloader.dataset{part}.indices": 2 for part in parts}
-    if dataset.type == "FiguresDataset":
+    if dataset.type in ("FiguresDataset", "FigurePartsDataset"):
         options |= {"train_dataloader.dataset.num_images": 3}
     return [f"{key}={value}" for key, value in options.items()]
 

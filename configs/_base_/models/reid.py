@@ -7,6 +7,7 @@ model = dict(
         img_size=(256, 128),  # height and width; the crops follow it
         patch_stride=16,
         patch_padding=0,
+        position_resize="bilinear",
         drop_path_rate=0.1,
         init_cfg=dict(type="Pretrained", checkpoint="hf://google/vit-base-patch16-224-in21k"),
     ),

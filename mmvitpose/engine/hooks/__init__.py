@@ -5,6 +5,7 @@ from mmvitpose.engine.hooks.progress import ProgressHook
 from mmvitpose.engine.hooks.reconstructions import ReconstructionHook
 from mmvitpose.engine.hooks.reid_pictures import ReIDVisualizationHook
 from mmvitpose.engine.hooks.results import ResultsHook
+from mmvitpose.engine.hooks.segment_pictures import SegmentVisualizationHook
 
 __all__ = [
     "CheckpointHook",
@@ -14,4 +15,5 @@ __all__ = [
     "ReIDVisualizationHook",
     "ReconstructionHook",
     "ResultsHook",
+    "SegmentVisualizationHook",
 ]

@@ -7,6 +7,7 @@ from mmengine.dist import master_only
 from mmengine.hooks import Hook
 from rich import box
 from rich.table import Table
+from rich.text import Text
 
 from mmvitpose.checkpoints import to_plain
 from mmvitpose.console import console, say
@@ -24,10 +25,11 @@ class ResultsHook(Hook):
     def __init__(self, out: str | None = None) -> None:
         self.out = out
         self._latest: dict[str, Any] = {}
+        self._per_class: dict[str, dict[str, float | None]] = {}
 
     @master_only
     def after_val_epoch(self, runner: Any, metrics: dict[str, Any]) -> None:
-        self._save(runner, metrics, runner.val_dataloader.dataset)
+        self._save(runner, metrics, runner.val_loop)
         if runner._train_loop and metrics:
             scores = ", ".join(f"{name} {metrics[name]:.3f}" for name in headlines(metrics))
             say(f"Epoch {runner.epoch}: {scores}")
@@ -42,14 +44,19 @@ class ResultsHook(Hook):
 
     @master_only
     def after_test_epoch(self, runner: Any, metrics: dict[str, Any]) -> None:
-        self._save(runner, metrics, runner.test_dataloader.dataset)
+        self._save(runner, metrics, runner.test_loop)
         self._print("Test")
         say(f"Metrics: {Path(runner.work_dir, 'metrics.json')}")
         if self.out:
             mmengine.dump(to_plain(metrics), self.out)
 
-    def _save(self, runner: Any, metrics: dict[str, Any], dataset: Any) -> None:
-        self._latest = to_plain(metrics)
+    def _save(self, runner: Any, metrics: dict[str, Any], loop: Any) -> None:
+        self._latest, dataset = to_plain(metrics), loop.dataloader.dataset
+        for metric in loop.evaluator.metrics:
+            if hasattr(metric, "per_class"):
+                self._per_class = metric.per_class
+                text = json.dumps(metric.per_class, indent=2)
+                write_text(Path(runner.work_dir, "per_class.json"), text + "\n")
         parts = dataset.named.values() if hasattr(dataset, "named") else [dataset]
         if boxes := [str(part.bbox_file or "gt") for part in parts if hasattr(part, "bbox_file")]:
             self._latest["boxes"] = ", ".join(dict.fromkeys(boxes))
@@ -70,4 +77,13 @@ class ResultsHook(Hook):
         for left, right in zip(cells[:half], [*cells[half:], ()], strict=False):
             table.add_row(*left, "", *right)
         console.print(f"{title}:")
+        if self._per_class:
+            console.print(_class_table(self._per_class))
         console.print(table)
+
+
+def _class_table(per_class: dict[str, dict[str, float | None]]) -> Table:
+    table = Table("class", *next(iter(per_class.values())), box=box.SIMPLE_HEAD)
+    for name, row in per_class.items():
+        table.add_row(Text(name), *("-" if own is None else f"{own:.3f}" for own in row.values()))
+    return table

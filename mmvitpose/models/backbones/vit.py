@@ -2,6 +2,7 @@ from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
 import torch
+import torch.nn.functional as F
 from mmengine.model import BaseModule
 from torch import Tensor, nn
 
@@ -51,6 +52,7 @@ class ViT(BaseModule):
     """
 
     is_init: bool
+    _norm_eps = 1e-6  # `Block`'s own
 
     def __init__(
         self,
@@ -70,17 +72,24 @@ class ViT(BaseModule):
         attention: dict[str, Any] | None = None,
         layer_scale: bool = False,
         frozen: Literal["attention", "ffn"] | None = None,
+        dropout: float = 0.0,
+        norm_eps: float = 1e-6,
+        position_resize: Literal["bicubic", "bilinear"] = "bicubic",
     ) -> None:
         super().__init__(init_cfg)
         check_choice("ViT's arch", arch, SIZES)
         check_choice("ViT's position_init", position_init, ("random", "sine"))
         check_choice("ViT's frozen", frozen, (None, *_BRANCHES))
+        check_choice("ViT's position_resize", position_resize, ("bicubic", "bilinear"))
         size = SIZES[arch]
+        self.img_size = tuple(img_size)
         self.width = width or size.width
         self.num_heads = num_heads or size.num_heads
         self.mlp_ratio = mlp_ratio
         self.position_init = position_init
+        self.position_resize = position_resize
         self.layer_scale = layer_scale
+        self.dropout_rate = dropout
         depth = depth or size.depth
         self.attention = AttentionPlan.from_config(depth, **attention or {})
         self.extra_tokens: Tensor | None = None
@@ -95,7 +104,8 @@ class ViT(BaseModule):
             self.build_block(index, drop_path_rate * index / max(depth - 1, 1))
             for index in range(depth)
         )
-        self.norm = nn.LayerNorm(self.width, eps=1e-6)
+        self.norm = nn.LayerNorm(self.width)
+        self.set_norm_eps(norm_eps)
         self._check_attention()
         if frozen:
             self._freeze(frozen)
@@ -104,7 +114,7 @@ class ViT(BaseModule):
         plan = self.attention
         window = None if index in plan.full_blocks else plan.window
         if not (window or plan.relative):
-            return Attention(self.width, self.num_heads)
+            return Attention(self.width, self.num_heads, self.dropout_rate)
         return WindowAttention(
             self.width,
             self.num_heads,
@@ -115,11 +125,20 @@ class ViT(BaseModule):
         )
 
     def build_feed_forward(self, index: int) -> nn.Module:
-        return FeedForward(self.width, int(self.width * self.mlp_ratio))
+        return FeedForward(self.width, int(self.width * self.mlp_ratio), dropout=self.dropout_rate)
 
     def build_block(self, index: int, drop_path: float) -> nn.Module:
         layers = self.build_attention(index), self.build_feed_forward(index)
-        return Block(self.width, *layers, drop_path, layer_scale=self.layer_scale)
+        return Block(
+            self.width, *layers, drop_path, layer_scale=self.layer_scale, dropout=self.dropout_rate
+        )
+
+    def set_norm_eps(self, eps: float) -> None:
+        """For the final norm and those of our blocks. A subclass's other norms keep theirs."""
+        for block in self.layers:
+            if isinstance(block, Block) and block.norm1.eps == self._norm_eps:
+                block.norm1.eps = block.norm2.eps = eps
+        self.norm.eps = self._norm_eps = eps
 
     def _check_attention(self) -> None:
         windowed = self.attention.window and len(self.attention.full_blocks) < len(self.layers)
@@ -201,7 +220,8 @@ class ViT(BaseModule):
     def embed(self, images: Tensor) -> Tensor:
         """Patches with their positions added: (B, rows, columns, C)."""
         patches = self.patch_embed(images)
-        return patches + resize_positions(self.pos_embed, patches.shape[1:3])
+        positions = resize_positions(self.pos_embed, patches.shape[1:3], mode=self.position_resize)
+        return F.dropout(patches + positions, self.dropout_rate, self.training)
 
     def with_extra_tokens(self, tokens: Tensor, more: Tensor | None = None) -> Tensor:
         """Tokens (B, N, C), then the backbone's extra ones, then `more` (1, n, C)."""

@@ -105,7 +105,7 @@ class ReID(BaseModel):
             token = start_backbone(backbone, **backbone.init_cfg)
             if token is None and backbone.extra_tokens is not None:  # DINOv2's comes first there
                 token = backbone.extra_tokens[:, :1]
-            self.class_token.copy_(self.class_token if token is None else token)
+            self.class_token.copy_(self.class_token if token is None else token[:, :1])
             backbone.is_init = True
         backbone.init_weights()
         if self.grouping:

@@ -1,0 +1,25 @@
+# A small Segmenter, from scratch, on drawn figures: a few minutes on a CPU, and no download.
+_base_ = [
+    "_base_/models/segmenter.py",
+    "_base_/data/labels.py",
+    "_base_/schedules/cosine.py",
+    "_base_/runtime.py",
+]
+
+default_hooks = dict(visualization=dict(type="SegmentVisualizationHook"))
+_size = dict(img_size=(96, 96), patch_size=8, width=96, depth=4, num_heads=3, drop_path_rate=0)
+model = dict(
+    backbone=dict(_size, position_init="sine", init_cfg=None),
+    decoder=dict(depth=1, dropout=0),
+    test_cfg=dict(box=(160, 120)),
+)
+
+_parts = dict(type="FigurePartsDataset", data_root="data/figures")
+train_dataloader = dict(batch_size=16, dataset=dict(_parts, num_images=2000, seed=0))
+val_dataloader = dict(batch_size=16, dataset=dict(_parts, num_images=200, seed=1))
+test_dataloader = dict(batch_size=16, dataset=dict(_parts, num_images=200, seed=1))
+_base_.train_dataloader.dataset.pipeline[2].update(scale=(160, 120), ratio_range=(0.8, 1.2))
+
+train_cfg = dict(max_epochs=10, val_interval=2)
+_base_.param_scheduler[0].end = 1  # of warm-up
+optim_wrapper = dict(optimizer=dict(lr=2e-3), paramwise_cfg=dict(layer_decay_rate=1))
