@@ -1,16 +1,10 @@
 # A small Segmenter, from scratch, on drawn figures: a few minutes on a CPU, and no download.
-_base_ = [
-    "_base_/models/segmenter.py",
-    "_base_/data/labels.py",
-    "_base_/schedules/cosine.py",
-    "_base_/runtime.py",
-]
+_base_ = "segmenter_t_mask_own.py"
 
-default_hooks = dict(visualization=dict(type="SegmentVisualizationHook"))
-_size = dict(img_size=(96, 96), patch_size=8, width=96, depth=4, num_heads=3, drop_path_rate=0)
+_size = dict(img_size=(96, 96), patch_size=8, width=96, depth=4, num_heads=3)
 model = dict(
     backbone=dict(_size, position_init="sine", init_cfg=None),
-    decoder=dict(depth=1, dropout=0),
+    decoder=dict(depth=1),
     test_cfg=dict(box=(160, 120)),
 )
 
@@ -22,4 +16,5 @@ _base_.train_dataloader.dataset.pipeline[2].update(scale=(160, 120), ratio_range
 
 train_cfg = dict(max_epochs=10, val_interval=2)
 _base_.param_scheduler[0].end = 1  # of warm-up
-optim_wrapper = dict(optimizer=dict(lr=2e-3), paramwise_cfg=dict(layer_decay_rate=1))
+auto_scale_lr = dict(base_batch_size=16)
+optim_wrapper = dict(optimizer=dict(lr=2e-3), paramwise_cfg=dict(_delete_=True))

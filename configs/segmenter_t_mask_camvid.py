@@ -1,22 +1,7 @@
-_base_ = [
-    "_base_/models/segmenter.py",
-    "_base_/data/camvid.py",
-    "_base_/schedules/cosine.py",
-    "_base_/runtime.py",
-]
+_base_ = "segmenter_t_mask_own.py"
 
-default_hooks = dict(visualization=dict(type="SegmentVisualizationHook"))
-# The frames are enlarged by half, so that poles and people fill more of a patch.
-model = dict(
-    backbone=dict(img_size=(320, 320), drop_path_rate=0),
-    decoder=dict(dropout=0),
-    test_cfg=dict(box=(720, 540)),
-)
-_base_.train_dataloader.dataset.pipeline[2].update(scale=(720, 540), ratio_range=(0.75, 1.33))
-
-train_dataloader = dict(batch_size=4)
-auto_scale_lr = dict(base_batch_size=4)
-optim_wrapper = dict(
-    optimizer=dict(lr=3e-4),
-    paramwise_cfg=dict(layer_decay_rate=0.9, custom_keys={"decoder.": dict(lr_mult=3)}),
-)
+_names = "sky, building, pole, road, pavement, tree, sign, fence, car, pedestrian, cyclist"
+_data = dict(data_root="data/camvid", metainfo=dict(classes=_names.split(", ")), ignore=11)
+train_dataloader = dict(dataset=dict(_data))
+val_dataloader = dict(dataset=dict(_data))
+test_dataloader = dict(dataset=dict(_data))

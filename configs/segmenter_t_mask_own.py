@@ -7,7 +7,7 @@ _base_ = [
 ]
 
 default_hooks = dict(visualization=dict(type="SegmentVisualizationHook"))
-model = dict(backbone=dict(img_size=(320, 320)), test_cfg=dict(box=(2048, 512)))
+model = dict(backbone=dict(img_size=(320, 320), drop_path_rate=0), decoder=dict(dropout=0))
 _base_.train_dataloader.dataset.pipeline[2].ratio_range = (0.75, 1.33)
 
 train_dataloader = dict(batch_size=4)

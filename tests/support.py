@@ -78,6 +78,7 @@ model = dict(
     backbone=dict(
         img_size=(48, 48), patch_size=8, width=24, depth=2, num_heads=2, dropout=0.05, init_cfg=None
     ),
+    decoder=dict(dropout=0.05),
     test_cfg=dict(box=(96, 48)),
 )
 _base_.train_dataloader.dataset.pipeline[2].scale = (96, 48)

@@ -5,6 +5,7 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 from mmvitpose import explain, init_model
 from mmvitpose.layers import Attention, Block, FeedForward
 from mmvitpose.models import ExpertViT, UDPCodec
+from mmvitpose.models.segmenter.upsampling import pixel_cross_entropy
 from tests.support import execute, metrics, run, scrambled
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
@@ -65,3 +66,20 @@ def test_transpose_trains_on_fused_kernels_and_explains_as_on_the_cpu(transpose,
         (person,) = explain(init_model(None, "run", device), photo[0])
         maps.append([person.area(area, [(40, 60)], "all") for area in ("dependency", "affected")])
     torch.testing.assert_close(*maps, rtol=2e-2, atol=1e-4)
+
+
+def test_segmenter_trains_and_scores_as_on_the_cpu(segmenter):
+    scores, labels, results = torch.randn(2, 4, 6, 5), torch.randint(5, (2, 30, 45)).byte(), []
+    for device in ("cpu", "cuda"):
+        own = scores.to(device).requires_grad_()
+        loss = pixel_cross_entropy(own, labels.to(device), 8)
+        results.append([value.cpu() for value in (loss, *torch.autograd.grad(loss, own))])
+    torch.testing.assert_close(*results, rtol=1e-3, atol=1e-5)
+
+    run("train", segmenter, "--epochs 2 --precision auto --work-dir run")
+    options = "--cfg-options model.test_cfg.flip=True"
+    run("test", segmenter, "run", "--work-dir gpu", options)
+    execute(
+        "mmvitpose", "test", segmenter, "run", "--work-dir cpu", options, CUDA_VISIBLE_DEVICES=""
+    )
+    assert metrics("gpu") == pytest.approx(metrics("cpu"), abs=0.01)

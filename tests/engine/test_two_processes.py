@@ -25,7 +25,7 @@ for arguments in json.load(open(sys.argv[1])):
 DISTILLERS = ["OutputDistiller", "TokenDistiller", "OutputTokenDistiller"]
 
 
-def test_training_and_resuming(tiny, reid, trained, token, all_datasets, tmp_path):
+def test_training_and_resuming(tiny, reid, segmenter, trained, token, all_datasets, tmp_path):
     data = f"data_root = {str(all_datasets)!r}"
     experts = "_base_.model.backbone.expert_width = 8"
     plus = write_config(
@@ -36,6 +36,7 @@ def test_training_and_resuming(tiny, reid, trained, token, all_datasets, tmp_pat
         kind: [tiny, *small, *distiller_options(kind, trained[1], token[1])] for kind in DISTILLERS
     }
     runs |= {"plus": [plus, "train_dataloader.batch_size=8"], "token": [token[0]], "reid": [reid]}
+    runs |= {"segmenter": [segmenter, "train_dataloader.batch_size=2"]}
     commands = [
         [
             *("train", str(config), "--epochs", "2", "--work-dir", f"{name}/{part}", *resume),
@@ -53,5 +54,7 @@ def test_training_and_resuming(tiny, reid, trained, token, all_datasets, tmp_pat
 
     run("test", reid, "reid/whole", "--work-dir alone")
     assert metrics("alone") == pytest.approx(metrics("reid/whole"))
+    run("test", segmenter, "segmenter/whole", "--work-dir alone")
+    assert metrics("alone") == metrics("segmenter/whole")
     run("test", plus, "plus/whole", "--dataset mpii --work-dir one")
     assert metrics("one")["mpii/PCK"] == pytest.approx(metrics("plus/whole")["mpii/PCK"])

@@ -10,6 +10,8 @@ from mmvitpose.models.frozen_pose import FrozenPose
 from mmvitpose.models.reid.augment import move
 from mmvitpose.structures import PersonBatch
 
+_MOST_REMEMBERED = 200_000  # 1.2 GB of the host's memory, at a pose input of 256x192
+
 
 class PoseGuide(FrozenPose):
     """Says where in a crop the person is. It sees the crop `before` or `after` random erasing.
@@ -63,10 +65,11 @@ class PoseGuide(FrozenPose):
             padded = F.pad(images - black, (across, across, down, down)) + black
             joints = self.heatmaps(padded, [side // 4 for side in self.size])
             strongest = joints.amax(1, keepdim=True).clamp(0, 1).half()
-            for crop, own in zip(crops, strongest, strict=False):
-                self._known[crop["img_path"]] = crop["checksum"], own.clone()
+            if crops and len(self._known) < _MOST_REMEMBERED:
+                for crop, own in zip(crops, strongest.cpu(), strict=True):
+                    self._known[crop["img_path"]] = crop["checksum"], own.clone()
         size = height + 2 * down, width + 2 * across
-        whole = F.interpolate(strongest.float(), size, mode="bilinear")
+        whole = F.interpolate(strongest.to(images.device).float(), size, mode="bilinear")
         return whole[..., down : down + height, across : across + width]
 
     def _recall(self, crops: Sequence[dict[str, Any]]) -> Tensor | None:

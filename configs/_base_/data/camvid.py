@@ -1,7 +1,0 @@
-_base_ = "labels.py"
-
-_names = "sky, building, pole, road, pavement, tree, sign, fence, car, pedestrian, cyclist"
-_data = dict(data_root="data/camvid", metainfo=dict(classes=_names.split(", ")), ignore=11)
-train_dataloader = dict(dataset=dict(_data))
-val_dataloader = dict(dataset=dict(_data))
-test_dataloader = dict(dataset=dict(_data))

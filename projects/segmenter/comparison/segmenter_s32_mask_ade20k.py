@@ -1,0 +1,4 @@
+_base_ = "mmvitpose::segmenter_s_mask_ade20k.py"
+
+_start = dict(checkpoint="hf://timm/vit_small_patch32_384.augreg_in21k_ft_in1k")
+model = dict(backbone=dict(patch_size=32, init_cfg=_start))
