@@ -1,4 +1,4 @@
-"""Writing that survives being killed."""
+"""Reading text, and writing that survives being killed."""
 
 import os
 from collections.abc import Iterator
@@ -31,3 +31,12 @@ def atomic_write(path: Path, durable: bool = True) -> Iterator[BinaryIO]:
 def write_text(path: Path, text: str) -> None:
     with atomic_write(path) as file:
         file.write(text.encode())
+
+
+def read_lines(path: str | Path) -> list[str]:
+    """The lines of a UTF-8 text file, stripped, without the empty ones."""
+    try:
+        lines = Path(path).read_text("utf-8-sig").splitlines()
+    except (OSError, UnicodeError) as error:
+        raise InputError(f"Cannot read {path} as UTF-8 text: {error}") from error
+    return [line.strip() for line in lines if line.strip()]

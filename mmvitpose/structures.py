@@ -4,7 +4,6 @@ Each can turn itself into mmpose's per-instance data samples, which stock heads,
 expect. Nothing pays for that until it asks.
 """
 
-from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -19,8 +18,6 @@ from mmpose.structures import PoseDataSample
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 from torch.utils.data import default_collate
-
-from mmvitpose.errors import InputError
 
 IGNORED = 255  # the label of a pixel that neither the loss nor the metric counts
 
@@ -149,19 +146,6 @@ class SegmentBatch:
 
     def pin_memory(self) -> Self:
         return replace(self, labels=[own.pin_memory() for own in self.labels])
-
-
-def check_classes(names: Sequence[str]) -> list[str]:
-    if isinstance(names, str) or not isinstance(names, Sequence) or len(names) < 2:
-        raise InputError(
-            f"Segmentation needs a list of two or more class names, not {names!r}. Count the "
-            "background as a class."
-        )
-    if len(names) > IGNORED:
-        raise InputError(f"There are {len(names):,} classes, and a label holds at most {IGNORED}.")
-    if twice := [name for name, count in Counter(map(str, names)).items() if count > 1]:
-        raise InputError(f"Two classes are named `{twice[0]}`. Give each a name of its own.")
-    return list(map(str, names))
 
 
 def collate(samples: Sequence[dict[str, Any]]) -> dict[str, Any]:

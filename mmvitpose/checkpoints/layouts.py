@@ -205,9 +205,8 @@ def _official_segmenter(weights: Weights) -> Weights:
     weights = _rename(without(weights, r"^encoder\.head(_dist)?\."), rules)
     for theirs, ours in (("patch", "patch"), ("classes", "class")):
         if (matrix := weights.pop(f"decoder.proj_{theirs}", None)) is not None:
-            weights[f"decoder.{ours}_projection.weight"] = (
-                matrix.T
-            )  # theirs multiply from the right
+            # Theirs multiply from the right.
+            weights[f"decoder.{ours}_projection.weight"] = matrix.T
     return _with_leading_tokens(weights)
 
 
@@ -260,9 +259,7 @@ class Layout:
     name: str
     marker: str  # matches a key that no layout after this one has
     convert: Callable[[Weights], Weights]
-    settings: dict[str, Any] = field(
-        default_factory=dict
-    )  # of its code, as in a model's `structure`
+    settings: dict[str, Any] = field(default_factory=dict)  # its code's, as in `structure`
 
 
 LAYOUTS = [
@@ -277,7 +274,7 @@ LAYOUTS = [
     ),
     Layout(
         "mmsegmentation Segmenter",
-        r"decode_head\.(cls_emb|conv_seg\.weight)",
+        r"backbone\.layers\.0\.attn\.attn\.in_proj_weight",
         _mmsegmentation,
         {"backbone.norm_eps": 1e-6, "backbone.position_resize": "bicubic"},
     ),

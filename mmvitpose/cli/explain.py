@@ -92,18 +92,21 @@ def run(args: argparse.Namespace) -> None:
     from mmvitpose.explanation import AREAS
     from mmvitpose.inference import explain, init_model
     from mmvitpose.inference.crops import as_pixels
+    from mmvitpose.inference.explaining import decoder_attends
     from mmvitpose.visualization import draw_areas, save_image, save_page
 
     quieten(MMLogger.get_current_instance(), is_main_process=True)
     pixels, options = as_pixels(args.image), dict(args.cfg_options)
-    model = init_model(args.config, args.checkpoint, get_device(), options, args.dataset)
-    by_model = [explain(model, pixels, args.box, args.part)]
+    models = [init_model(args.config, args.checkpoint, get_device(), options, args.dataset)]
     if args.versus:
         try:
-            model = init_model(args.versus_config, args.versus, get_device(), None, args.dataset)
+            other = init_model(args.versus_config, args.versus, get_device(), None, args.dataset)
         except InputError as error:
             raise InputError(str(error).replace("`--config`", "`--versus-config`")) from error
-        by_model.append(explain(model, pixels, args.box, args.part))
+        models.append(other)
+    part = args.part or ("decoder" if all(map(decoder_attends, models)) else "encoder")
+    by_model = [explain(model, pixels, args.box, part) for model in models]
+    if args.versus:
         for source, own in zip((args.checkpoint, args.versus), by_model, strict=True):
             for number, explanation in enumerate(own, start=1):
                 explanation.title = "/".join(Path(source).parts[-2:]) + f", box {number}" * (

@@ -7,6 +7,7 @@ from mmengine.config import Config
 from mmengine.device import get_device
 from mmengine.dist import is_distributed, is_main_process
 from mmengine.evaluator import Evaluator
+from mmengine.hooks import EMAHook
 from mmengine.logging import MMLogger
 from mmengine.model import MMDistributedDataParallel, is_model_wrapper
 from mmengine.optim import OptimWrapper
@@ -164,6 +165,8 @@ class Runner(mmengine.runner.Runner):
         with blamed_on(self.cfg, f"{stage}_dataloader"):
             loader = loaders.evaluation_loader(**self.cfg[f"{stage}_dataloader"])
         self._check_dataset(loader.dataset)
+        if hasattr(self.bare_model, "check_test_images"):
+            self.bare_model.check_test_images(loader.dataset)
         setattr(self, f"_{stage}_dataloader", loader)
         with blamed_on(self.cfg, f"{stage}_cfg", f"{stage}_evaluator"), prints_to_log():
             if isinstance(loader.dataset, MultiDataset):
@@ -243,6 +246,8 @@ class Runner(mmengine.runner.Runner):
     def test(self) -> dict[str, Any]:
         if self._test_loop is None:
             raise InputError(f"The config {self.cfg.filename} has no test data.")
+        if self._load_from and not self._has_loaded:  # its weights are the averaged ones already
+            self._hooks = [hook for hook in self.hooks if not isinstance(hook, EMAHook)]
         loop = self.test_loop
         describe_model(self)
         describe_data("Test", loop.dataloader.dataset)

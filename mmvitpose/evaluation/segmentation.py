@@ -30,13 +30,20 @@ class SegmentationMetric(BaseMetric):
         self.per_class: dict[str, dict[str, float | None]] = {}
 
     def check_dataset(self, dataset: Any) -> None:
-        if self.out_dir and Path(self.out_dir).resolve().is_relative_to(
-            Path(dataset.data_root).resolve()
-        ):
-            raise InputError(
-                f"The predictions in {self.out_dir} could replace or join the dataset's files. "
-                f"Choose an `out_dir` outside {dataset.data_root}."
-            )
+        if not self.out_dir:
+            return
+        samples, out_dir = map(dataset.get_data_info, range(len(dataset))), Path(self.out_dir)
+        folders, written = {dataset.data_root, *dataset.data_prefix.values()}, set()
+        for sample in samples:  # links may lead anywhere
+            folders |= {Path(sample[key]).resolve().parent for key in ("img_path", "label_path")}
+            written.add((out_dir / sample["name"]).parent)
+        own = {Path(folder).resolve() for folder in folders}
+        for folder in map(Path.resolve, written):
+            if clash := own & {folder, *folder.parents}:
+                raise InputError(
+                    f"The predictions in {out_dir} could replace or join the dataset's files. "
+                    f"Choose an `out_dir` outside {min(clash)}."
+                )
 
     def process(self, data_batch: Any, data_samples: Sequence[dict[str, Any]]) -> None:
         for sample in data_samples:

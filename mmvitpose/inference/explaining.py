@@ -41,7 +41,9 @@ def explain(
     check_ready(model)
     pixels = as_pixels(image)
     corners = None if boxes is None else checked_boxes(boxes, pixels)
-    check_choice("The part", part, (None, "encoder", *["decoder"] * _decoder_attends(model)))
+    check_choice("The part", part, (None, "encoder", "decoder"))
+    if part == "decoder" and not decoder_attends(model):
+        raise InputError("Only a Segmenter with the mask decoder has attention in its decoder.")
     if isinstance(model, ReID | Segmenter):
         last = np.subtract(pixels.shape[1::-1], 1)
         corners = whole_image(pixels) if corners is None else corners
@@ -65,7 +67,7 @@ def explain(
     return [_explain_pose(model, batch) for batch in cut_crops(model, pixels, corners)]
 
 
-def _decoder_attends(model: Any) -> bool:
+def decoder_attends(model: Any) -> bool:
     return isinstance(model, Segmenter) and any(
         isinstance(own, Attention) for own in model.decoder.modules()
     )
@@ -92,7 +94,7 @@ def _explain_segments(
     sides = model.backbone.img_size
     size = np.maximum(1, rescale_size(cut.shape[1::-1], (2 * max(sides), min(sides)))).tolist()
     crop = cv2.resize(cut, size)
-    in_decoder = part != "encoder" and _decoder_attends(model)
+    in_decoder = part != "encoder" and decoder_attends(model)
     with record_attention(model.decoder if in_decoder else model.backbone) as matrices:
         scores = model.scores(model.data_preprocessor.normalise(to_planes(crop))[None])[0]
     rows, columns = scores.shape[:2]

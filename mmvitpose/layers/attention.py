@@ -40,7 +40,7 @@ class Attention(nn.Module):
     ) -> Tensor:
         """Mix the values. `mask` is True where a query may see a key."""
         dropout = self.dropout_rate if self.training else 0.0
-        if dropout and query.is_cpu and mask is None:
+        if dropout and query.is_cpu and mask is None and len(query):
             return attend_in_chunks(query, key, value, dropout)
         return F.scaled_dot_product_attention(query, key, value, mask, dropout)
 

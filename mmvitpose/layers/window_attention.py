@@ -71,8 +71,9 @@ class WindowAttention(Attention):
         shift: bool = False,
         pool: bool = False,
         relative: Sequence[int] | None = None,
+        dropout: float = 0.0,
     ) -> None:
-        super().__init__(width, num_heads)
+        super().__init__(width, num_heads, dropout)
         self.window = window
         self.shift = shift
         self.pool = pool

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from PIL import Image, ImageDraw
 
-from mmvitpose.errors import InputError
+from mmvitpose.classes import check_palette
 from mmvitpose.structures import IGNORED
 from mmvitpose.visualization.images import font
 
@@ -24,10 +24,7 @@ def class_colours(count: int, palette: Sequence[Sequence[int]] | None = None) ->
             ((0.6 + index * _GOLDEN_TURN) % 1, *shades[index // 5 % 3]) for index in range(count)
         ]
         palette = [[round(255 * part) for part in colorsys.hsv_to_rgb(*own)] for own in hsv]
-    if len(palette) != count or any(len(colour) != 3 for colour in palette):
-        raise InputError(
-            f"`metainfo.palette` needs red, green and blue for each of {count} classes."
-        )
+    check_palette(palette, count)
     colours = np.zeros((256, 3), np.uint8)
     colours[:count] = np.clip(palette, 0, 255)[:, ::-1]
     return colours

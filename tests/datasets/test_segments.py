@@ -1,6 +1,7 @@
 import io
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 from PIL import Image
@@ -87,7 +88,7 @@ def test_masks_need_no_option(white, classes):
     ],
 )
 def test_what_is_shifted_or_left_out_is_asked_for_and_said(stored, options, expected, said):
-    data = dataset(np.uint8(stored)[CLASSES], **options)
+    data = dataset(np.uint8(stored)[CLASSES], test_mode=True, **options)
     assert np.array_equal(labels_of(data), np.uint8(expected)[CLASSES])
     assert said in data.describe()
 
@@ -105,6 +106,23 @@ def test_what_is_shifted_or_left_out_is_asked_for_and_said(stored, options, expe
         ([CLASSES * np.uint16(300)], {}, "holds 300, 600"),
         ([CLASSES], dict(classes=["Background", "a"], reduce_zero_label=True), "would shift"),
         ([CLASSES * 0 + 255], dict(classes="abc"), "Every pixel"),
+        ([CLASSES * 0], dict(classes="abc"), "one class alone"),
+        ([CLASSES % 2, CLASSES % 2 * 255], {}, r"foreground is 1 in .*0\.png, and 255 in"),
+        (
+            [(np.arange(24).reshape(4, 6) + 24 * n).astype(np.uint8) for n in range(11)],
+            {},
+            "smoothing",
+        ),
+        ([CLASSES], dict(ignore=0), "reduce_zero_label=True"),
+        ([CLASSES], dict(values=dict(a=0, b=1, c=2)), "is a list"),
+        ([CLASSES], dict(values=["0", 1, 2]), "whole numbers"),
+        ([CLASSES], dict(classes=["a", " ", "c"]), "empty name"),
+        (
+            [paletted(CLASSES % 2, [0, 0, 0, *own]) for own in ([9, 0, 0], [0, 9, 0])],
+            {},
+            "one palette",
+        ),
+        ([CLASSES % 2 * 255, paletted(CLASSES % 2, [0] * 3 + [255] * 3)], {}, "one palette"),
         ([CLASSES], dict(classes="aab"), "Two classes are named `a`"),
         ([CLASSES], dict(values=[0, 1, 2], ignore=2), "at most once"),
         (
@@ -131,6 +149,7 @@ def test_lossy_and_damaged_labels_are_refused():
     for content, message in (
         (jpeg.getvalue(), "JPEG file, which"),
         (whole[:45], "truncated"),
+        (whole[:11] + b"\1" + whole[12:], "truncated"),
         (b"", "truncated"),
     ):
         Path("set/labels/0.png").write_bytes(content)
@@ -142,6 +161,52 @@ def test_splits_that_read_255_differently_are_refused():
     training = dataset(np.uint8([0, 1, 255])[CLASSES], classes="ab")
     with pytest.raises(InputError, match="value 255"):
         training.check_apart(dataset(np.uint8([0, 0, 255])[CLASSES], classes="ab", root="val"))
+
+
+def test_splits_with_other_palettes_are_refused():
+    training = dataset(paletted(CLASSES % 2, [0, 0, 0, 9, 0, 0]))
+    with pytest.raises(InputError, match="one palette"):
+        training.check_apart(dataset(paletted(CLASSES % 2, [9, 0, 0, 0, 0, 0]), root="val"))
+
+
+def test_labels_in_three_16_bit_channels_are_not_read_as_zeros():
+    dataset(CLASSES)
+    cv2.imwrite("set/labels/0.png", np.dstack([CLASSES] * 3).astype(np.uint16))
+    with pytest.raises(InputError, match="16-bit"):
+        dataset()
+
+
+def test_names_come_from_a_file_as_an_editor_saves_it():
+    dataset(CLASSES)
+    Path("names.txt").write_text("\ufeffa\r\n\r\nb \r\nc\r\n\r\n")
+    folders = dict(img="images", labels="labels")
+    data = LabelFolders("set", folders, metainfo=dict(classes="names.txt"))
+    assert data.metainfo["classes"] == ["a", "b", "c"]
+    with pytest.raises(InputError, match="palette"):
+        LabelFolders("set", folders, metainfo=dict(palette=[(1, 2, 3), (4, 5, 6), "red"]))
+
+
+def test_a_split_file_finds_accents_and_keeps_a_dotted_name_whole():
+    for name in ("e\u0301", "a"):
+        save(f"set/{name}.jpg", PHOTO)
+        save(f"set/{name}.png", CLASSES)
+    options = dict(data_prefix=dict(img="", labels=""), split_file="list.txt")
+    Path("set/list.txt").write_text("\u00c9\n")
+    assert np.array_equal(labels_of(dataset(**options)), CLASSES)
+    Path("set/list.txt").write_text("A.2\n")
+    with pytest.raises(InputError, match=r"lists A\.2, "):
+        dataset(**options)
+
+
+@pytest.mark.parametrize(("turns", "half_turns"), [(0, 0), (-1, 2)])
+def test_a_half_turn_is_read_as_the_sets_quarter_turns_are(turns, half_turns):
+    for name, orientation, own in (("a", 3, half_turns), ("b", 6, turns)):
+        exif = Image.Exif()
+        exif[0x0112] = orientation
+        save(f"set/images/{name}.png", PHOTO, exif=exif)
+        save(f"set/labels/{name}.png", np.rot90(CLASSES, own))
+    image = dataset()[0]["inputs"].permute(1, 2, 0).numpy()
+    assert np.array_equal(image[..., ::-1], np.rot90(PHOTO, half_turns))
 
 
 def test_files_pair_by_stem_and_none_is_left_out_unasked():

@@ -15,7 +15,15 @@ from mmvitpose.checkpoints import load_weights, read_checkpoint
 from mmvitpose.models import Segmenter
 from mmvitpose.models.segmenter import upsampling, views
 from mmvitpose.structures import SegmentBatch
-from tests.support import assert_matches, assert_same_weights, metrics, refusal, run, scrambled
+from tests.support import (
+    assert_matches,
+    assert_same_weights,
+    metrics,
+    refusal,
+    run,
+    scrambled,
+    write_config,
+)
 
 VIT = dict(type="mmvitpose.ViT", img_size=(32, 48), patch_size=8, patch_padding=0, width=16)
 VIT |= dict(depth=2, num_heads=2)
@@ -164,6 +172,9 @@ def test_mmsegmentations_layout_gives_the_logits_of_mmcvs_layers():
     load_weights(model, read_checkpoint("theirs.pth"))
     assert_matches(model.scores(image).flatten(0, 2), head.mask_norm(cosines))
     assert model.classes == ["x", "y", "z"]
+    model.set_classes(["y", "x", "z"])
+    with pytest.raises(InputError, match=r"predicts 3 classes \(x, y, z\)"):
+        load_weights(model, read_checkpoint("theirs.pth"))
 
 
 def test_two_classes_in_masks_of_0_and_255_are_learned(segmenter, tmp_path):
@@ -220,9 +231,33 @@ def test_training_resuming_testing_and_python_agree(segmenter, parts, capsys):
     iou = confusion.diagonal() / (confusion.sum(0) + confusion.sum(1) - confusion.diagonal())
     table = json.loads(Path("test/per_class.json").read_text())
     assert [row["IoU"] for row in table.values()] == pytest.approx(iou, abs=1e-3)
-    assert "outside" in refusal(
-        "test", segmenter, "run", f"--cfg-options test_evaluator.out_dir={parts}/x"
-    )
+    for root, out_dir in ((parts, "x"), ("only_val", "annotations/val")):
+        options = f"--data-root {root} --cfg-options test_evaluator.out_dir={parts}/{out_dir}"
+        assert "outside" in refusal("test", segmenter, "run", options)
+
+
+def test_a_test_reads_values_as_training_did_and_takes_averaged_weights(segmenter):
+    averaged = write_config(Path(), "custom_hooks = [dict(type='EMAHook')]", base=segmenter)
+    shifted = [
+        f"{own}_dataloader.dataset.reduce_zero_label=True" for own in ("train", "val", "test")
+    ]
+    run("train", averaged, "--epochs 1 --work-dir run --cfg-options", *shifted)
+    run("test", averaged, "run", "--work-dir test --cfg-options", *shifted)
+    assert metrics("test") == metrics("run")
+    options = "--cfg-options test_dataloader.dataset.ignore=4"
+    assert "stored as 1" in refusal("test", averaged, "run", options)
+
+
+def test_an_image_past_the_limits_stops_a_run_before_it_trains(segmenter):
+    options = "--work-dir run --cfg-options model.test_cfg.scales=[400]"
+    assert "a side may have" in refusal("train", segmenter, options)
+    assert not list(Path("run").glob("*.pth"))
+
+
+def test_dropout_and_drop_path_may_leave_no_sample():
+    backbone = VIT | dict(dropout=0.1, drop_path_rate=0.999)
+    model = Segmenter(backbone, dict(type="LinearDecoder"), ["a", "b"])
+    assert model.scores(torch.randn(1, 3, 32, 48)).isfinite().all()
 
 
 def test_other_classes_are_refused_in_a_test_and_start_fresh_in_fine_tuning(segmenter, capsys):

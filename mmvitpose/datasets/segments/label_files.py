@@ -44,10 +44,16 @@ def _open(path: str) -> Image.Image:
                     f"The label {path} is a {file.format} file{lossy}. "
                     "Export the labels again, as PNG."
                 )
+            if file.mode in ("RGB", "RGBA") and ";16" in str(file.tile[0].args):
+                raise InputError(  # Pillow would keep the upper 8 bits alone
+                    f"The label {path} has several 16-bit channels. Save it with one channel."
+                )
             image = ImageOps.exif_transpose(file)
+    except InputError:
+        raise
     except Image.DecompressionBombError as error:
         raise InputError(f"{path} is too large: {error} Scale it and its image down.") from error
-    except (OSError, SyntaxError) as error:
+    except (OSError, SyntaxError, ValueError) as error:
         raise InputError(
             f"The label {path} is truncated, damaged or not an image. Replace the file."
         ) from error

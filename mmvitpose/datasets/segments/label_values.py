@@ -10,23 +10,36 @@ from mmvitpose.structures import IGNORED
 
 Values = list[list[int]]  # for each class, the stored values that mean it
 
+IN_EACH = "in the training, validation and test datasets"
+
 
 def check_palettes(surveys: Mapping[str, Survey]) -> None:
     """PNG optimisers number each file's colours anew, which would mix up the classes."""
-    first: dict[tuple[int, ...], tuple[set[int], str]] = {}
+    greys = {
+        value: path for path, own in surveys.items() if not own.colours for value in own.pixels
+    }
+    first: dict[int, tuple[tuple[int, ...], str]] = {}
     for path, own in surveys.items():
         for index, colour in own.colours.items():
-            alike = {other for other, same in own.colours.items() if same == colour}
-            indices, source = first.setdefault(colour, (alike, path))
-            if index not in indices and _recoloured(surveys[source], own):
-                raise InputError(
-                    f"The colour {colour} has the index {min(indices)} in {source}, and {index} in "
-                    f"{path}. Indices are the classes, so save all labels with one palette."
-                )
+            usual, source = first.setdefault(index, (colour, path))
+            if colour != usual:
+                clash = f"The index {index} is {usual} in {source}, and {colour} in {path}"
+            elif len(set(colour)) == 1 and colour[0] != index and colour[0] in greys:
+                clash = f"The grey {colour[0]} of {greys[colour[0]]} is index {index} in {path}"
+            else:
+                continue
+            raise InputError(f"{clash}. Indices are the classes: save all labels with one palette.")
 
 
-def _recoloured(one: Survey, other: Survey) -> bool:
-    return any(one.colours.get(index, colour) != colour for index, colour in other.colours.items())
+def check_one_foreground(surveys: Mapping[str, Survey]) -> None:
+    """Among masks of 0 and 1, one of 0 and 255 would lose its foreground as unlabelled."""
+    kinds = {frozenset(own.pixels) - {0}: path for path, own in surveys.items()}
+    one, white = frozenset({1}), frozenset({255})
+    if kinds.keys() - {frozenset()} == {one, white}:
+        raise InputError(
+            f"The foreground is 1 in {kinds[one]}, and 255 in {kinds[white]}. If they mean the "
+            f"same, set `values=[0, [1, 255]]` {IN_EACH}. If 255 is unlabelled, set `ignore=255`."
+        )
 
 
 def default_values(
@@ -65,9 +78,7 @@ def advice(present: Sequence[int], count: int | None = None) -> str:
     labelled = [value for value in present if value != IGNORED]
     for candidates in (present, labelled):
         if len(candidates) == count or (count is None and len(candidates) <= 12):
-            return (
-                f"If the classes are stored as {list(candidates)}, set the dataset's `values` so."
-            )
+            return f"If the classes are stored as {list(candidates)}, set `values` so {IN_EACH}."
     return (
         f"The labels hold {len(present)} values in all. Name each class in `metainfo.classes`, and "
         "list unlabelled values in the dataset's `ignore`. If the labels were resized or saved as "

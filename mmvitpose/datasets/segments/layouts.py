@@ -7,16 +7,18 @@ from typing import Any
 
 from mmengine.dataset import BaseDataset
 
-from mmvitpose.config.tree import as_list
+from mmvitpose.classes import check_classes, check_palette, check_same_meaning
 from mmvitpose.datasets.photos import read_sizes
 from mmvitpose.datasets.segments import label_values
 from mmvitpose.datasets.segments.label_files import Survey, survey
 from mmvitpose.datasets.segments.pairing import pair_files
 from mmvitpose.errors import InputError, first_few
+from mmvitpose.files import read_lines
 from mmvitpose.registry import DATASETS
-from mmvitpose.structures import IGNORED, check_classes
+from mmvitpose.structures import IGNORED
 
 _BACKGROUNDS = ("background", "_background_", "__background__", "bg")
+_MOST_UNNAMED = 32  # more values are more often a smoothed mask than classes
 
 
 @DATASETS.register_module()
@@ -44,12 +46,30 @@ class LabelFolders(BaseDataset):
             raise InputError("The dataset's `data_prefix` names two folders: `img` and `labels`.")
         if values and reduce_zero_label:
             raise InputError("Set the dataset's `values` or its `reduce_zero_label`, not both.")
+        if not isinstance(values or (), Sequence):
+            raise InputError("The dataset's `values` is a list, in the order of the classes.")
         self.values = [_listed(own) for own in values or []]
         self.ignore = None if ignore is None else set(_listed(ignore))
+        if 0 in (self.ignore or ()) and not (values or reduce_zero_label):
+            raise InputError(
+                "With 0 ignored, the classes cannot count from 0. Set `reduce_zero_label=True` if "
+                "the first is stored as 1, or list their `values`."
+            )
         self.first = int(reduce_zero_label)
         self.endings = image_ending, label_ending
         self.split_file = split_file and os.path.join(data_root, split_file)
         super().__init__(data_root=data_root, data_prefix=data_prefix, **options)
+
+    @classmethod
+    def _load_metainfo(cls, metainfo: Any = None) -> dict[str, Any]:
+        """`classes` may be a text file, with a name on each line."""
+        given = dict(metainfo or {})
+        if isinstance(names := given.get("classes"), str) and os.path.isfile(names):
+            given["classes"] = read_lines(names)
+        found = super()._load_metainfo(given)
+        if found.get("classes") is not None:
+            found["classes"] = check_classes(found["classes"])
+        return found
 
     def load_data_list(self) -> list[dict[str, Any]]:
         folders = self.data_prefix["img"], self.data_prefix["labels"]
@@ -58,24 +78,34 @@ class LabelFolders(BaseDataset):
         with ThreadPoolExecutor(8) as pool:
             surveys = dict(zip(labels, pool.map(survey, labels), strict=True))
         self._read_values(surveys)
-        sizes, samples = read_sizes([image for image, _ in pairs.values()]), []
-        for name, (image, label) in pairs.items():
+        sizes, upright = read_sizes([image for image, _ in pairs.values()]), {}
+        for image, label in pairs.values():
             (stored, shown), size = sizes[image], surveys[label].size
             if size not in (stored, shown):
                 raise InputError(
                     f"The label {label} is {size[0]}x{size[1]}, and its image "
                     f"{shown[0]}x{shown[1]}. Export it at that size, or resize it unsmoothed."
                 )
-            samples.append(dict(name=name, img_path=image, label_path=label, upright=size == shown))
-        return samples
+            if stored != shown:
+                upright[image] = size == shown
+        self.sizes = {surveys[label].size: image for image, label in pairs.values()}
+        # Sizes cannot tell for a half turn or a square. The same tool labelled those.
+        usual = any(upright.values()) or not upright
+        return [
+            dict(name=name, img_path=image, label_path=label, upright=upright.get(image, usual))
+            for name, (image, label) in pairs.items()
+        ]
 
     def _read_values(self, surveys: Mapping[str, Survey]) -> None:
         label_values.check_palettes(surveys)
+        if not self.values and self.ignore is None and not self.first:
+            label_values.check_one_foreground(surveys)
+        kinds = {(*own.colours.items(), *own.pixels): path for path, own in surveys.items()}
+        self.surveys = {path: surveys[path] for path in kinds.values()}
         self.pixels = Counter[int]()
         for own in surveys.values():
             self.pixels.update(own.pixels)
         names = self._metainfo.get("classes")
-        names = None if names is None else check_classes(names)
         values = self.values or label_values.default_values(
             set(self.pixels), self.ignore, len(names) if names else None, self.first
         )
@@ -92,7 +122,15 @@ class LabelFolders(BaseDataset):
             range(self.first)
         )
         self.table = label_values.lookup_table(values, ignored, surveys)
-        self._metainfo.update(classes=classes, is_named=bool(names), label_values=values)
+        check_palette(self._metainfo.get("palette"), len(classes))
+        guessed = [
+            [index, own[0]]
+            for index, own in enumerate(values)
+            if own[0] in self.pixels and not (self.values or self.first)
+        ]
+        self._metainfo.update(
+            classes=classes, is_named=bool(names), label_values=values, guessed_values=guessed
+        )
         self._check_counts(values)
 
     def _check_counts(self, values: label_values.Values) -> None:
@@ -104,30 +142,34 @@ class LabelFolders(BaseDataset):
         ]
         if len(self.absent) == len(values):
             raise InputError(f"Every pixel in {folder} is unlabelled: they hold {present}.")
-        if self.test_mode or self.values or not self.absent:
+        if self.test_mode:
             return
         # Stored as 0, 128 and 255, or with 255 for the last class.
         named = self._metainfo["is_named"]
         unclear = len(present) == len(values) if named else 2 * len(self.absent) > len(values)
-        if unclear and (self.ignore is None or not named):
+        if self.absent and unclear and not self.values and (self.ignore is None or not named):
             raise InputError(
                 f"No label in {folder} shows {first_few(self.absent)}. "
                 f"{label_values.advice(present, len(values) if named else None)} "
                 "Otherwise list `values` from 0 up."
+            )
+        if not (named or self.values) and len(values) > _MOST_UNNAMED:
+            raise InputError(f"In {folder}: {label_values.advice(present)}")
+        if len(self.absent) == len(values) - 1:
+            raise InputError(
+                f"The labels in {folder} show one class alone, which leaves nothing to learn. "
+                f"They hold {first_few(present, 5)}."
             )
 
     def get_data_info(self, idx: int) -> dict[str, Any]:
         return super().get_data_info(idx) | dict(label_table=self.table)
 
     def check_apart(self, validation: Any) -> None:
-        """Each split decides alone whether 255 is a class, so they must agree."""
-        for value in self.pixels.keys() & getattr(validation, "pixels", {}).keys():
-            guessed = not (self.values or validation.values) and self.ignore == validation.ignore
-            if guessed and self.table[value] != validation.table[value]:
-                raise InputError(
-                    f"The value {value} would mean one thing in training and another in "
-                    "validation. Give both datasets the same `values`, as in [0, 1] or [0, 255]."
-                )
+        """Each split decides alone what its values mean, so they must agree."""
+        if isinstance(validation, LabelFolders):
+            label_values.check_palettes(self.surveys | validation.surveys)
+            check_same_meaning(validation.metainfo, self.metainfo, "the training labels")
+            check_same_meaning(self.metainfo, validation.metainfo, "the validation labels")
 
     def describe(self) -> str:
         classes, values = self._metainfo["classes"], self._metainfo["label_values"]
@@ -145,7 +187,10 @@ class LabelFolders(BaseDataset):
 
 
 def _listed(values: int | Sequence[int]) -> list[int]:
-    return [values] if isinstance(values, int) else as_list(values)
+    listed = list(values) if isinstance(values, Sequence) else [values]
+    if not all(isinstance(value, int) for value in listed):
+        raise InputError(f"The dataset's `values` and `ignore` are whole numbers, not {values!r}.")
+    return listed
 
 
 @DATASETS.register_module()

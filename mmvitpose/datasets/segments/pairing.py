@@ -1,11 +1,14 @@
 """Find each image's label by their common stem."""
 
 import os
+import unicodedata
 from collections import defaultdict
+from collections.abc import Container
 from pathlib import Path
 
 from mmvitpose.datasets.unlabelled import SUFFIXES, find_images
 from mmvitpose.errors import InputError, first_few
+from mmvitpose.files import read_lines
 
 
 def pair_files(
@@ -15,7 +18,8 @@ def pair_files(
 
     Without a `split_file`, which lists the stems, every image and every label needs its partner.
     """
-    labels = _by_stem(label_dir, label_ending)
+    together = not label_ending and os.path.realpath(image_dir) == os.path.realpath(label_dir)
+    labels = _by_stem(label_dir, label_ending, suffix=".png" * together)
     images = _by_stem(image_dir, image_ending, {path for own in labels.values() for path in own})
     stems = _listed(split_file, images) if split_file else sorted(images.keys() | labels.keys())
     for found, partners, lacking, folder in (
@@ -41,31 +45,36 @@ def _stem(path: str, folder: str, ending: str) -> str:
     return stem[: len(stem) - len(ending)]
 
 
-def _by_stem(folder: str, ending: str, taken: set[str] | None = None) -> dict[str, list[str]]:
+def _key(name: str) -> str:
+    """macOS stores an accent apart from its letter."""
+    return unicodedata.normalize("NFC", name).lower()
+
+
+def _by_stem(
+    folder: str, ending: str, taken: Container[str] = (), suffix: str = ""
+) -> dict[str, list[str]]:
     if not os.path.isdir(folder):
         raise InputError(
             f"The folder {folder} does not exist. Set `--data-root` or the dataset's `data_prefix`."
         )
     found = defaultdict(list)
     for path in find_images(folder):
-        if Path(path).stem.lower().endswith(ending.lower()) and path not in (taken or ()):
-            found[_stem(path, folder, ending).lower()].append(path)
+        named = Path(path).stem.lower().endswith(ending.lower()) and path.lower().endswith(suffix)
+        if named and path not in taken:
+            found[_key(_stem(path, folder, ending))].append(path)
     if not found:
         raise InputError(f"{folder} holds no image named *{ending} ({', '.join(SUFFIXES)}).")
     return dict(found)
 
 
 def _listed(split_file: str, images: dict[str, list[str]]) -> list[str]:
-    try:
-        lines = Path(split_file).read_text("utf-8-sig").lower().splitlines()
-    except (OSError, UnicodeError) as error:
-        raise InputError(
-            f"Cannot read the split file {split_file} as UTF-8 text: {error}"
-        ) from error
-    names = [os.path.normpath(line.strip().replace("\\", "/")) for line in lines if line.strip()]
-    stems = list(dict.fromkeys(n if n in images else os.path.splitext(n)[0] for n in names))
-    if missing := [stem for stem in stems if stem not in images]:
+    stems = {}
+    for line in read_lines(split_file):
+        name = _key(os.path.normpath(line.replace("\\", "/")))
+        stem, suffix = os.path.splitext(name)
+        stems[stem if name not in images and suffix in SUFFIXES else name] = line
+    if missing := [line for stem, line in stems.items() if stem not in images]:
         raise InputError(f"{split_file} lists {first_few(missing)}, for which there is no image.")
     if not stems:
         raise InputError(f"{split_file} lists no image.")
-    return stems
+    return list(stems)

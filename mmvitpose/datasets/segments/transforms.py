@@ -9,6 +9,7 @@ from mmcv.transforms import BaseTransform
 
 from mmvitpose.datasets.segments.label_files import read_labels
 from mmvitpose.datasets.transforms import Results, to_planes
+from mmvitpose.errors import InputError
 from mmvitpose.registry import TRANSFORMS
 from mmvitpose.structures import IGNORED, SegmentBatch
 
@@ -21,6 +22,11 @@ class LoadLabels(BaseTransform):
 
     def transform(self, results: Results) -> Results:
         stored, table = read_labels(results["label_path"]), results["label_table"]
+        if "img" in results and results["img"].shape[:2] != stored.shape:
+            raise InputError(
+                f"The label {results['label_path']} does not fit its image as that is shown. Turn "
+                "the label, or save the image without its orientation tag."
+            )
         labels = cv2.LUT(stored, table[:256]) if stored.dtype == np.uint8 else table[stored]
         return results | dict(gt_seg_map=labels)
 

@@ -122,6 +122,7 @@ class ViT(BaseModule):
             shift=plan.shift and index % 2 == 1,
             pool=plan.pool and window is not None,
             relative=(window or self.pos_embed.shape[1:3]) if plan.relative else None,
+            dropout=self.dropout_rate,
         )
 
     def build_feed_forward(self, index: int) -> nn.Module:

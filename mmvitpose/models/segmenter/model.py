@@ -8,12 +8,14 @@ from mmengine.model import BaseModel
 from torch import Tensor, nn
 
 from mmvitpose.checkpoints import start_backbone
+from mmvitpose.checkpoints.segmenter import DEIT_NOTE
+from mmvitpose.classes import check_classes
 from mmvitpose.errors import InputError, first_few
 from mmvitpose.models.backbones.vit import require_plain_vit
 from mmvitpose.models.segmenter.upsampling import best_classes, pixel_cross_entropy
 from mmvitpose.models.segmenter.views import Testing
 from mmvitpose.registry import MODELS
-from mmvitpose.structures import SegmentBatch, check_classes
+from mmvitpose.structures import SegmentBatch
 
 
 @MODELS.register_module()
@@ -72,7 +74,7 @@ class Segmenter(BaseModel):
             if tokens is not None and tokens.shape != self.class_token.shape:
                 raise InputError(
                     f"The backbone's start has {tokens.shape[1]} tokens beside its patches. Set "
-                    f"`model.distilled={tokens.shape[1] == 2}`."
+                    f"`model.distilled={tokens.shape[1] == 2}`.{DEIT_NOTE * (tokens.shape[1] == 2)}"
                 )
             self.class_token.copy_(self.class_token if tokens is None else tokens)
             backbone.is_init = True
@@ -109,6 +111,11 @@ class Segmenter(BaseModel):
                 "`metainfo.classes`."
             )
 
+    def check_test_images(self, dataset: Any) -> None:
+        """So that an image past the limits stops a run before it has trained."""
+        for (width, height), name in getattr(dataset, "sizes", {}).items():
+            self.testing.views(height, width, name)
+
     # Steps
 
     def features(self, images: Tensor) -> Tensor:
@@ -133,6 +140,10 @@ class Segmenter(BaseModel):
         return enlarged[..., :height, :width]
 
     def loss(self, images: Tensor, batch: SegmentBatch) -> dict[str, Tensor]:
+        if isinstance(images, list):
+            raise InputError(
+                "Training images differ in size. Add `RandomMixedCrop` to the pipeline."
+            )
         for image, instance in zip(images, batch.instances, strict=True):
             height, width = instance["img_shape"]  # beyond it lies padding, which is 0 to the model
             image[:, height:] = image[:, :, width:] = 0

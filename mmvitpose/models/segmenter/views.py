@@ -90,8 +90,8 @@ class Testing:
             raise InputError("`model.test_cfg.box` is (long side, short side) in pixels, or None.")
         if not all(0 < stride <= window for window, stride in self._sliding()):
             raise InputError("`model.test_cfg.stride` must be from 1 to the window's side.")
-        if self.windows_per_pass < 1:
-            raise InputError("`model.test_cfg.windows_per_pass` must be above 0.")
+        if not isinstance(self.windows_per_pass, int) or self.windows_per_pass < 1:
+            raise InputError("`model.test_cfg.windows_per_pass` must be a whole number above 0.")
 
     def _sliding(self) -> list[tuple[int, int]]:
         """The window and the stride, down and across."""
