@@ -274,3 +274,9 @@ def test_the_demo_trains_its_own_pose_model(tiny):
     run("train", "reid_demo.py", "--epochs 1 --work-dir run --cfg-options", *options)
     assert read_checkpoint("run/pose").content["meta"]["epoch"] == 2
     assert metrics("run")["reid/mAP"] > 0
+
+
+@pytest.mark.parametrize("precision", ["bf16", "fp16"])
+def test_remembered_maps_serve_a_second_epoch_in_half_precision(reid, precision):
+    run("train", reid, f"--epochs 2 --work-dir run --precision {precision}")
+    assert 0 < metrics("run")["reid/mAP"] <= 1

@@ -1,6 +1,7 @@
 from collections.abc import Sequence
 from typing import Any, Literal
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -35,7 +36,7 @@ class PoseGuide(FrozenPose):
         self.timing = timing
         self.remember = remember
         self.train_first = train_first
-        self._known: dict[str, tuple[int, Tensor]] = {}
+        self._known: dict[str, tuple[int, np.ndarray]] = {}
 
     def visible_map(
         self, images: Tensor, labels: PersonBatch, erased: Tensor, hidden: Tensor, timing: str = ""
@@ -66,8 +67,8 @@ class PoseGuide(FrozenPose):
             joints = self.heatmaps(padded, [side // 4 for side in self.size])
             strongest = joints.amax(1, keepdim=True).clamp(0, 1).half()
             if crops and len(self._known) < _MOST_REMEMBERED:
-                for crop, own in zip(crops, strongest.cpu(), strict=True):
-                    self._known[crop["img_path"]] = crop["checksum"], own.clone()
+                for crop, own in zip(crops, strongest.cpu().numpy(), strict=True):
+                    self._known[crop["img_path"]] = crop["checksum"], own.copy()
         size = height + 2 * down, width + 2 * across
         whole = F.interpolate(strongest.to(images.device).float(), size, mode="bilinear")
         return whole[..., down : down + height, across : across + width]
@@ -78,4 +79,4 @@ class PoseGuide(FrozenPose):
             for crop in crops
             if (known := self._known.get(crop["img_path"])) and known[0] == crop["checksum"]
         ]
-        return torch.stack(maps) if maps and len(maps) == len(crops) else None
+        return torch.from_numpy(np.stack(maps)) if maps and len(maps) == len(crops) else None
