@@ -63,7 +63,7 @@ def write_ade20k(root: Path, count: int) -> None:
             cv2.imwrite(str(root / f"annotations/{split}/{number}.png"), labels)
 
 
-METHODS = {
+METHODS: dict[str, tuple[Any, Options]] = {
     "reid": (prepare_reid, {"model.type": "PlainReID", "model.pose.remember": False}),
     "segmenter": (prepare_segmenter, {"model.type": "PlainSegmenter"}),
 }

@@ -1,7 +1,6 @@
 """What a timed run imports, ours or mmpose's: a stopwatch, and a model that costs nothing."""
 
 import json
-import resource
 import time
 from pathlib import Path
 from typing import Any
@@ -11,6 +10,7 @@ from mmengine.hooks import Hook
 from mmpose.registry import HOOKS, MODELS
 from torch import Tensor, nn
 
+from mmvitpose.evaluation.detection import peak_memory
 from mmvitpose.models import UDPCodec
 
 
@@ -18,13 +18,6 @@ def now() -> float:
     if torch.cuda.is_initialized():
         torch.cuda.synchronize()
     return time.time()
-
-
-def peak_memory() -> int:
-    """Bytes on the GPU, or else of this process, without its loader workers."""
-    if torch.cuda.is_initialized():
-        return torch.cuda.max_memory_allocated()
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
 
 
 @HOOKS.register_module()

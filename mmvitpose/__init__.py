@@ -1,4 +1,4 @@
-"""Vision transformers for pose, re-identification and segmentation, as a plugin for mmpose."""
+"""Vision transformers for pose, re-identification, segmentation and detection, for mmpose."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -6,10 +6,10 @@ from mmvitpose import compat
 from mmvitpose.errors import InputError
 
 if TYPE_CHECKING:
-    from mmvitpose.inference import embed, explain, init_model, search, segment
+    from mmvitpose.inference import VideoDetector, embed, explain, init_model, search, segment
 
 __version__ = "0.1.0"
-__all__ = ["InputError", "embed", "explain", "init_model", "search", "segment"]
+__all__ = ["InputError", "VideoDetector", "embed", "explain", "init_model", "search", "segment"]
 
 compat.install()
 

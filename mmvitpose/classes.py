@@ -10,13 +10,15 @@ from mmvitpose.errors import InputError
 from mmvitpose.structures import IGNORED
 
 
-def check_classes(names: Sequence[str]) -> list[str]:
-    if isinstance(names, str) or not isinstance(names, Sequence) or len(names) < 2:
+def check_classes(names: Sequence[str], is_segmentation: bool = True) -> list[str]:
+    if isinstance(names, str) or not isinstance(names, Sequence) or not names:
+        raise InputError(f"The classes are a list of names, not {names!r}.")
+    if is_segmentation and len(names) < 2:
         raise InputError(
             f"Segmentation needs a list of two or more class names, not {names!r}. Count the "
             "background as a class."
         )
-    if len(names) > IGNORED:
+    if is_segmentation and len(names) > IGNORED:
         raise InputError(f"There are {len(names):,} classes, and a label holds at most {IGNORED}.")
     if not all(str(name).strip() for name in names):
         raise InputError("A class has an empty name. Name it, or take it out of the list.")

@@ -7,7 +7,7 @@ expect. Nothing pays for that until it asks.
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import torch
@@ -146,6 +146,43 @@ class SegmentBatch:
 
     def pin_memory(self) -> Self:
         return replace(self, labels=[own.pin_memory() for own in self.labels])
+
+
+@dataclass
+class FrameBatch:
+    """The labels of a batch of frames, which stay on the host."""
+
+    instances: list[dict[str, Any]]  # video, frame number, boxes, labels and which are ignored
+
+    @classmethod
+    def concatenate(cls, batches: Sequence[Self]) -> Self:
+        return cls([instance for batch in batches for instance in batch.instances])
+
+    def __len__(self) -> int:
+        return len(self.instances)
+
+
+class Cost(NamedTuple):
+    """What a detector spent on one frame."""
+
+    keep_rate: float  # of the canvas's regions
+    image_keep_rate: float  # of those that show the frame
+    backbone_macs: int
+    macs: int
+    cache_bytes: int
+    seconds: float
+
+
+@dataclass
+class Detections:
+    """What a detector found in one frame, the best first."""
+
+    boxes: np.ndarray  # (N, 4): left, top, right and bottom, in the frame's pixels
+    scores: np.ndarray  # (N,)
+    labels: np.ndarray  # (N,), indices of the model's `classes`
+    masks: dict[str, np.ndarray]  # the regions (rows, columns) kept for each reason; {} if all were
+    region: tuple[float, ...]  # a region's height and width, in the frame's pixels
+    cost: Cost
 
 
 def collate(samples: Sequence[dict[str, Any]]) -> dict[str, Any]:

@@ -6,13 +6,14 @@ import pytest
 import torch
 
 from mmvitpose.cli import main
-from mmvitpose.datasets.figures import random_scene, write_people, write_scenes
+from mmvitpose.datasets.figures import random_scene, write_people, write_scenes, write_videos
 from mmvitpose.visualization import save_image
-from tests.datasets.layouts import write_all, write_segments
+from tests.datasets.layouts import write_all, write_detection, write_segments
 from tests.support import (
     BOXES,
     SMALL_MODEL,
     SMALL_TRANSPOSE,
+    TINY_DETECTOR,
     TINY_MODEL,
     TINY_REID,
     TINY_SEGMENTER,
@@ -135,11 +136,26 @@ def segmenter(parts, tmp_path):
 
 
 @pytest.fixture(scope="session")
-def all_datasets(coco, market, parts, tmp_path_factory):
+def videos(tmp_path_factory):
+    """Two drawn videos of 12 frames, in MOTChallenge's layout."""
+    write_videos(root := tmp_path_factory.mktemp("videos"), 2, 12, "both", seed=0)
+    return root
+
+
+@pytest.fixture
+def detector(videos, tmp_path):
+    """A MaskVD config, which trains in a second."""
+    lines = TINY_DETECTOR, f"data_root = {str(videos)!r}"
+    return write_config(tmp_path, *lines, base="mmvitpose::maskvd_t_mot.py")
+
+
+@pytest.fixture(scope="session")
+def all_datasets(coco, market, parts, videos, tmp_path_factory):
     """What the configs expect in `data`."""
     root = tmp_path_factory.mktemp("data")
     write_all(coco, root)
     write_segments(parts, root)
+    write_detection(videos, root)
     for name in ("market1501", "occluded_duke"):
         (root / name).symlink_to(market)
     for path in market.glob("bounding_box_train/*"):

@@ -85,6 +85,20 @@ _base_.train_dataloader.dataset.pipeline[2].scale = (96, 48)
 _base_.optim_wrapper.optimizer.lr = 2e-3
 train_dataloader = dict(batch_size=4)
 """
+TINY_DETECTOR = """
+precision = "fp32"
+model = dict(
+    backbone=dict(
+        img_size=(128, 192), width=24, depth=2, num_heads=2, init_cfg=None,
+        attention=dict(window=5, full_blocks=1),
+    ),
+    neck=dict(out_channels=8),
+    rcnn=dict(anchor_scale=3, box_width=16, proposals=(30, 20), min_score=0.01),
+    period=4,
+)
+_base_.optim_wrapper.optimizer.lr = 1e-3
+train_dataloader = dict(batch_size=2)
+"""
 TRANSPOSE = "mmvitpose::transpose_r_a3_coco.py"
 
 

@@ -4,8 +4,8 @@ from typing import Any
 
 from torch import nn
 
-from mmvitpose.checkpoints.layouts import POSITIONS, Weights, under
 from mmvitpose.checkpoints.reading import Checkpoint
+from mmvitpose.checkpoints.weights import POSITIONS, Weights, under
 from mmvitpose.errors import InputError, first_few
 
 _FINE_TUNE = "Use that dataset's config, or fine-tune with `--cfg-options load_from=FILE`."

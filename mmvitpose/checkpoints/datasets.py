@@ -9,8 +9,8 @@ from dataclasses import replace
 
 import torch
 
-from mmvitpose.checkpoints.layouts import EXPERT, HEAD, Weights, expert_names, head_names, without
 from mmvitpose.checkpoints.reading import Checkpoint
+from mmvitpose.checkpoints.weights import EXPERT, HEAD, Weights, expert_names, head_names, without
 from mmvitpose.console import say
 from mmvitpose.errors import InputError
 

@@ -5,8 +5,8 @@ import math
 import torch.nn.functional as F
 from torch import Tensor
 
-from mmvitpose.checkpoints.layouts import POSITIONS, Weights
 from mmvitpose.checkpoints.reading import Checkpoint
+from mmvitpose.checkpoints.weights import POSITIONS, Weights
 from mmvitpose.console import say
 from mmvitpose.errors import InputError
 from mmvitpose.layers import resize_offsets, resize_positions

@@ -7,47 +7,19 @@ docs/checkpoints.md lists the optional parts.
 """
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import count
 from typing import Any
 
 import torch
-from torch import Tensor
 
-Weights = dict[str, Tensor]
+from mmvitpose.checkpoints.detector_layouts import from_detectron2, from_official_maskvd
+from mmvitpose.checkpoints.weights import EXTRA_TOKENS, POSITIONS, Weights, rename, under, without
 
-EXPERT = r"^(.+\.mlp)\.experts\.([^.]+)\.(weight|bias)$"
-HEAD = r"^heads\.([^.]+)\."
-EXTRA_TOKENS = "backbone.extra_tokens"
-POSITIONS = "backbone.pos_embed"
+FULL_ATTENTION = {"attention.window": None}  # of every file that does not say
 # The datasets of the official files, in the order of their experts, with their keypoint counts.
 OFFICIAL_DATASETS = dict(coco=17, aic=14, mpii=16, ap10k=17, apt36k=17, wholebody=133, crowdpose=14)
-
-
-def _rename(weights: Weights, rules: Sequence[tuple[str, str]]) -> Weights:
-    def renamed(key: str) -> str:
-        for pattern, replacement in rules:
-            key = re.sub(pattern, replacement, key)
-        return key
-
-    return {renamed(key): tensor for key, tensor in weights.items()}
-
-
-def without(weights: Weights, pattern: str) -> Weights:
-    return {key: tensor for key, tensor in weights.items() if not re.search(pattern, key)}
-
-
-def under(prefix: str, weights: Weights) -> Weights:
-    return {key: tensor for key, tensor in weights.items() if key.startswith(prefix)}
-
-
-def head_names(weights: Weights) -> list[str]:
-    return list(dict.fromkeys(found[1] for key in weights if (found := re.match(HEAD, key))))
-
-
-def expert_names(weights: Weights) -> list[str]:
-    return list(dict.fromkeys(found[2] for key in weights if (found := re.match(EXPERT, key))))
 
 
 def _spread_first_position(weights: Weights) -> Weights:
@@ -61,7 +33,7 @@ def _as_backbone(weights: Weights) -> Weights:
     extra = sum(token in weights for token in ("cls_token", "dist_token"))
     kept = without(weights, r"^(head|fc_norm|pre_logits|pooler|classifier|decoder|\w+_token$)")
     kept["pos_embed"] = kept["pos_embed"][:, extra:]
-    return _rename(kept, [(r"^blocks\.", "layers."), ("^", "backbone.")]) | _mae_parts(weights)
+    return rename(kept, [(r"^blocks\.", "layers."), ("^", "backbone.")]) | _mae_parts(weights)
 
 
 def _mae_parts(weights: Weights) -> Weights:
@@ -69,7 +41,7 @@ def _mae_parts(weights: Weights) -> Weights:
         (r"^(decoder\.)?decoder_(blocks|layers)", "mae_decoder.layers"),
         (r"^(decoder\.)?decoder_|^decoder\.|^(?=mask_token)", "mae_decoder."),
     ]
-    parts = under("mae_decoder.", _rename(weights, rules))
+    parts = under("mae_decoder.", rename(weights, rules))
     if (table := parts.get("mae_decoder.pos_embed")) is None:
         parts = {}
     else:
@@ -128,7 +100,7 @@ def _official(weights: Weights) -> Weights:
         stale = under("backbone.blocks.0.mlp.experts.", weights)
         weights = without(weights, r"\.mlp\.experts\.|^associate_") if stale else weights
     rules = [(r"^keypoint_head\.", "head."), (r"\.blocks\.", ".layers."), ("last_norm", "norm")]
-    return _name_datasets(_spread_first_position(_rename(weights, rules)))
+    return _name_datasets(_spread_first_position(rename(weights, rules)))
 
 
 def _name_datasets(weights: Weights) -> Weights:
@@ -144,7 +116,7 @@ def _name_datasets(weights: Weights) -> Weights:
         name = next((name for name in unused if unused[name] == len(bias)), f"dataset{index}")
         unused.pop(name, None)
         rules.append((f"^{re.escape(prefix)}", f"heads.{name}."))
-    return _rename(weights, rules)
+    return rename(weights, rules)
 
 
 def _official_transpose(weights: Weights) -> Weights:
@@ -157,7 +129,7 @@ def _official_transpose(weights: Weights) -> Weights:
         (r"self_attn\.out_proj", "attn.proj"),
         (r"\.linear(\d)", r".mlp.fc\1"),
     ]
-    weights = _rename(weights, rules)
+    weights = rename(weights, rules)
     if POSITIONS in weights:
         weights[POSITIONS] = weights[POSITIONS].transpose(0, 1)
     return weights
@@ -179,7 +151,7 @@ def _official_transreid(weights: Weights) -> Weights:
         (r"^base\.blocks", "backbone.layers"),
         (r"^base\.", "backbone."),
     ]
-    weights = _rename(without(weights, rf"^base\.({dead})\."), rules)
+    weights = rename(without(weights, rf"^base\.({dead})\."), rules)
     weights["class_token"] = weights.pop("backbone.cls_token") + weights[POSITIONS][:, :1]
     weights[POSITIONS] = weights[POSITIONS][:, 1:]
     return weights | {key: table[:, 0] for key, table in under("cameras.", weights).items()}
@@ -202,7 +174,7 @@ def _official_segmenter(weights: Weights) -> Weights:
         ("proj_dec", "project"),
         ("decoder_norm", "norm"),
     ]
-    weights = _rename(without(weights, r"^encoder\.head(_dist)?\."), rules)
+    weights = rename(without(weights, r"^encoder\.head(_dist)?\."), rules)
     for theirs, ours in (("patch", "patch"), ("classes", "class")):
         if (matrix := weights.pop(f"decoder.proj_{theirs}", None)) is not None:
             # Theirs multiply from the right.
@@ -222,28 +194,28 @@ def _mmsegmentation(weights: Weights) -> Weights:
         ("decoder_norm", "norm"),
         (r"\.(patch|class)(es)?_proj\.", r".\1_projection."),
     ]
-    weights = _rename(weights, rules)
+    weights = rename(weights, rules)
     weights.setdefault("backbone.patch_embed.proj.bias", torch.zeros(weights[POSITIONS].shape[2]))
     kernels = under("decoder.classify.weight", weights)
     return _with_leading_tokens(weights | {key: own.flatten(1) for key, own in kernels.items()})
 
 
 def _mmpose(weights: Weights) -> Weights:
-    return _rename(weights, _MMPRETRAIN)
+    return rename(weights, _MMPRETRAIN)
 
 
 def _transformers_vitpose(weights: Weights) -> Weights:
-    weights = _join_qkv(_rename(weights, _TRANSFORMERS + _TRANSFORMERS_HEAD))
+    weights = _join_qkv(rename(weights, _TRANSFORMERS + _TRANSFORMERS_HEAD))
     return _name_datasets(_spread_first_position(weights))
 
 
 def _transformers_vit(weights: Weights) -> Weights:
-    return _as_backbone(_join_qkv(_rename(weights, _TRANSFORMERS)))
+    return _as_backbone(_join_qkv(rename(weights, _TRANSFORMERS)))
 
 
 def _transformers_dinov2(weights: Weights) -> Weights:
     """Its patches attend to the class token and registers throughout, so those stay."""
-    weights = _rename(weights, [(r"^dinov2\w*\.", "")])
+    weights = rename(weights, [(r"^dinov2\w*\.", "")])
     registers = [weights[key] for key in under("embeddings.register_tokens", weights)]
     weights = _transformers_vit(without(weights, "register_tokens"))
     weights[EXTRA_TOKENS] = torch.cat([weights.pop("class_token"), *registers], 1)
@@ -251,7 +223,7 @@ def _transformers_dinov2(weights: Weights) -> Weights:
 
 
 def _mmpretrain_vit(weights: Weights) -> Weights:
-    return _as_backbone(_rename(weights, _MMPRETRAIN))
+    return _as_backbone(rename(weights, _MMPRETRAIN))
 
 
 @dataclass(frozen=True)
@@ -260,8 +232,10 @@ class Layout:
     marker: str  # matches a key that no layout after this one has
     convert: Callable[[Weights], Weights]
     settings: dict[str, Any] = field(default_factory=dict)  # its code's, as in `structure`
+    structure: dict[str, Any] = field(default_factory=FULL_ATTENTION.copy)  # of its backbone
 
 
+_ANCHORS = {"rcnn.anchor_scale": 8, "rcnn.anchor_ratios": [0.5, 1.0, 2.0]}
 LAYOUTS = [
     Layout("official ViTPose", r"backbone\.last_norm\.weight", _official),
     Layout("official TransPose", r"global_encoder\.layers\.0\..*", _official_transpose),
@@ -278,6 +252,8 @@ LAYOUTS = [
         _mmsegmentation,
         {"backbone.norm_eps": 1e-6, "backbone.position_resize": "bicubic"},
     ),
+    Layout("detectron2 ViTDet", r"backbone\.net\.pos_embed", from_detectron2, _ANCHORS, {}),
+    Layout("official MaskVD", r"pyramid\.stages\.0\..*", from_official_maskvd, _ANCHORS, {}),
     Layout("mmpose ViTPose", r"backbone\.layers\.0\.ln1\.weight", _mmpose),
     Layout("Hugging Face ViTPose", r"backbone\.embeddings\.position_.*", _transformers_vitpose),
     Layout(

@@ -7,18 +7,13 @@ from torch import nn
 
 from mmvitpose.checkpoints import checks
 from mmvitpose.checkpoints.datasets import for_one_dataset, for_several_datasets
+from mmvitpose.checkpoints.detector import for_detector
 from mmvitpose.checkpoints.fitting import fit_embedding, fit_offsets
-from mmvitpose.checkpoints.layouts import (
-    EXTRA_TOKENS,
-    Weights,
-    head_names,
-    under,
-    without,
-)
 from mmvitpose.checkpoints.reading import Checkpoint
 from mmvitpose.checkpoints.reid import for_reid
 from mmvitpose.checkpoints.segmenter import for_segmenter
 from mmvitpose.checkpoints.transpose import with_position_type
+from mmvitpose.checkpoints.weights import EXTRA_TOKENS, Weights, head_names, under, without
 from mmvitpose.console import say
 from mmvitpose.errors import first_few
 
@@ -36,7 +31,9 @@ def load_weights(
     meta = dataset_meta or {}
     if hasattr(model, "cameras"):
         checkpoint = for_reid(checkpoint, model, meta, fine_tune)
-    if hasattr(model, "set_classes"):
+    if hasattr(model, "rcnn"):
+        checkpoint = for_detector(checkpoint, model, meta, fine_tune)
+    elif hasattr(model, "set_classes"):
         checkpoint = for_segmenter(checkpoint, model, meta, fine_tune)
     wanted = model.state_dict()
     backbone = getattr(model, "backbone", model)
@@ -74,6 +71,8 @@ def weights_for(checkpoint: Checkpoint, wanted: Weights, backbone: Any) -> Weigh
     for prefix in _TRAINING_ONLY:
         if not under(prefix, wanted):
             weights = without(weights, f"^{re.escape(prefix)}")
+    if isinstance(getattr(backbone, "norm", None), nn.Identity):  # as in ViTDet
+        weights = without(weights, r"^backbone\.norm\.")
     if checkpoint.is_mae and "class_token" not in wanted:
         # The official recipe leaves the final norm at its initial values.
         weights.update(under("backbone.norm.", wanted))

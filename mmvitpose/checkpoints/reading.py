@@ -9,22 +9,16 @@ from typing import Any
 from safetensors.torch import load_file
 from torch import Tensor
 
-from mmvitpose.checkpoints.layouts import (
-    OFFICIAL_DATASETS,
-    Weights,
-    expert_names,
-    head_names,
-    recognise,
-)
+from mmvitpose.checkpoints.layouts import FULL_ATTENTION, OFFICIAL_DATASETS, recognise
 from mmvitpose.checkpoints.sources import locate
-from mmvitpose.checkpoints.unpickling import safe_load
+from mmvitpose.checkpoints.unpickling import safe_load, safe_unpickle
+from mmvitpose.checkpoints.weights import Weights, expert_names, head_names
 from mmvitpose.checkpoints.writing import FORMAT_KEY, FORMAT_VERSION
 from mmvitpose.errors import InputError
 
 _TIMM_HEADS = {"tiny": 3, "small": 6, "base": 12, "large": 16, "huge": 16}
 _PLUS_WITHOUT_UDP = ("aic", "ap10k", "apt36k", "wholebody")
 _SKELETONS = {"apt36k": "ap10k", "wholebody": "coco_wholebody"}  # mmpose's names for them
-_FULL_ATTENTION = {"attention.window": None}  # of every file that does not say
 
 
 @dataclass
@@ -53,7 +47,8 @@ class Checkpoint:
 def read_checkpoint(source: str | Path) -> Checkpoint:
     path = locate(source)
     try:
-        content = load_file(path) if path.suffix.lower() == ".safetensors" else safe_load(path)
+        readers: dict[str, Any] = {".safetensors": load_file, ".pkl": safe_unpickle}
+        content = readers.get(path.suffix.lower(), safe_load)(path)
     except Exception as error:  # a damaged file fails in many ways, depending on where
         raise InputError(_why_unreadable(source, error)) from error
     if isinstance(content, dict) and FORMAT_KEY in content:
@@ -102,7 +97,7 @@ def _ours(source: str, content: dict[str, Any]) -> Checkpoint:
         decoder_num_heads=meta.get("decoder_num_heads"),
         content=content,
         dataset_meta=meta.get("dataset_meta", {}),
-        structure=meta.get("structure", _FULL_ATTENTION),
+        structure=meta.get("structure", FULL_ATTENTION),
         model_structure=meta.get("model_structure", {}),
     )
 
@@ -125,7 +120,7 @@ def _foreign(source: str, path: Path, content: Any) -> Checkpoint:
     # The authors' MAE files are nested like DeiT's, but have no classifier.
     checkpoint.is_mae = nest == "model" and "cls_token" in weights and "head.weight" not in weights
     if layout.marker:  # a public layout, as opposed to our own names saved by other code
-        checkpoint.structure = _FULL_ATTENTION
+        checkpoint.structure = layout.structure
         _describe_official_datasets(checkpoint)
     if layout.name == "official TransReID":
         kind = "jigsaw" if "local_norm.weight" in checkpoint.weights else None

@@ -6,8 +6,8 @@ from typing import Any
 
 import torch
 
-from mmvitpose.checkpoints.layouts import POSITIONS, Weights, under, without
 from mmvitpose.checkpoints.reading import Checkpoint
+from mmvitpose.checkpoints.weights import POSITIONS, Weights, under, without
 from mmvitpose.console import say
 from mmvitpose.errors import InputError, first_few
 

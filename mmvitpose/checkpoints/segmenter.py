@@ -3,8 +3,8 @@
 from dataclasses import replace
 from typing import Any
 
-from mmvitpose.checkpoints.layouts import Weights, under, without
 from mmvitpose.checkpoints.reading import Checkpoint
+from mmvitpose.checkpoints.weights import Weights, under, without
 from mmvitpose.classes import check_same_meaning
 from mmvitpose.console import say
 from mmvitpose.errors import InputError, first_few

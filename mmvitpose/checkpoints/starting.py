@@ -7,10 +7,10 @@ from torch import Tensor, nn
 
 from mmvitpose.checkpoints import checks
 from mmvitpose.checkpoints.datasets import for_one_dataset, for_several_datasets
-from mmvitpose.checkpoints.layouts import Weights, expert_names, under
 from mmvitpose.checkpoints.loading import weights_for
 from mmvitpose.checkpoints.reading import Checkpoint, read_with_advice
 from mmvitpose.checkpoints.transpose import STEM, stem_of, with_position_type
+from mmvitpose.checkpoints.weights import Weights, expert_names, under
 from mmvitpose.console import say
 from mmvitpose.errors import InputError, first_few
 

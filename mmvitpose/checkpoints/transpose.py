@@ -6,8 +6,8 @@ from dataclasses import replace
 import torch
 from torch import Tensor
 
-from mmvitpose.checkpoints.layouts import POSITIONS, Weights, without
 from mmvitpose.checkpoints.reading import Checkpoint
+from mmvitpose.checkpoints.weights import POSITIONS, Weights, without
 from mmvitpose.layers import normalised_sine_positions
 
 STEM = "backbone.stem."

@@ -1,5 +1,6 @@
-"""`torch.load(weights_only=True)` for files that also hold their framework's objects."""
+"""Read the weights in files that also hold their framework's objects, and run none of them."""
 
+import pickle
 import zipfile
 from pathlib import Path
 from typing import Any
@@ -61,6 +62,37 @@ def safe_load(path: Path, map_location: Any = "cpu") -> Any:
     return content
 
 
+class _Buffer(_Inert):
+    """An array, from pickle's protocol 5 on."""
+
+    def rebuild(self) -> np.ndarray:
+        data, dtype, shape, order = self.args
+        return _numbers(dtype, data).reshape(shape, order=order).copy()
+
+
+class _ArrayUnpickler(pickle.Unpickler):
+    def find_class(self, module: str, name: str) -> Any:
+        if (module, name) == ("_codecs", "encode"):  # how protocol 2 stores bytes
+            return lambda text, _: text.encode("latin1")
+        known = dict(OrderedDict=_empty_dict, _frombuffer=_Buffer)
+        # A new class each time, because a file can set attributes on what it names.
+        kind = known.get(name) or _STAND_INS.get(f"{module}.{name}", _Inert)
+        return type(name, (kind,), {}) if isinstance(kind, type) else lambda *args: {}
+
+
+def safe_unpickle(path: Path) -> dict[str, Any]:
+    """detectron2's `.pkl` files, which hold arrays under `model`. Or a PyTorch file so named."""
+    if zipfile.is_zipfile(path):
+        return safe_load(path)
+    with path.open("rb") as file:
+        content = _ArrayUnpickler(file).load()
+    _settle(content, set())
+    arrays = content.get("model", content).items()
+    return {
+        "model": {key: torch.from_numpy(own) for key, own in arrays if isinstance(own, np.ndarray)}
+    }
+
+
 def _settle(container: Any, seen: set[int]) -> None:
     """Turn stand-ins for numbers into arrays, and remove the others."""
     if not isinstance(container, dict | list) or id(container) in seen:
@@ -68,7 +100,7 @@ def _settle(container: Any, seen: set[int]) -> None:
     seen.add(id(container))
     entries = container.items() if isinstance(container, dict) else enumerate(container)
     for key, item in reversed(list(entries)):
-        if isinstance(item, _Array | _Scalar):
+        if isinstance(item, _Array | _Scalar | _Buffer):
             try:
                 container[key] = item.rebuild()
             except (TypeError, ValueError):

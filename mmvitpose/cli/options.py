@@ -99,6 +99,7 @@ def build_runner(config: "Config", args: argparse.Namespace) -> "Runner":
 
     # As in mmpose, `--cfg-options` has the last word.
     config = resolve_config(config, dict(args.cfg_options))
+    training_set = (config.get("train_dataloader") or {}).get("dataset")
     if args.command == "test":
         with blamed_on(config, "test_dataloader", "test_evaluator", "model"):
             select_test_dataset(config)
@@ -113,4 +114,6 @@ def build_runner(config: "Config", args: argparse.Namespace) -> "Runner":
     from mmvitpose.engine import Runner
 
     with blamed_on(config):
-        return Runner.from_cfg(config)
+        runner = Runner.from_cfg(config)
+    runner.prior_source = training_set
+    return runner

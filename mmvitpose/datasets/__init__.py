@@ -1,4 +1,9 @@
-from mmvitpose.datasets.figures import FigurePartsDataset, FigurePeopleDataset, FiguresDataset
+from mmvitpose.datasets.figures import (
+    FigurePartsDataset,
+    FigurePeopleDataset,
+    FiguresDataset,
+    FigureVideosDataset,
+)
 from mmvitpose.datasets.keypoints import (
     AicDataset,
     AP10KDataset,
@@ -33,26 +38,43 @@ from mmvitpose.datasets.transforms import (
     UDPCrop,
 )
 from mmvitpose.datasets.unlabelled import ImageFolder, PackImage, RandomCropAndMirror
+from mmvitpose.datasets.videos import (
+    CocoFrames,
+    ImageNetVID,
+    KittiTracking,
+    LoadEarlierFrames,
+    LoadFrame,
+    MOTSequences,
+    PackFrame,
+)
 
 __all__ = [
     "AP10KDataset",
     "AicDataset",
     "CityscapesLabels",
     "CocoDataset",
+    "CocoFrames",
     "CocoWholeBodyDataset",
     "FigurePartsDataset",
     "FigurePeopleDataset",
+    "FigureVideosDataset",
     "FiguresDataset",
     "IdentitySampler",
     "ImageFolder",
+    "ImageNetVID",
+    "KittiTracking",
     "LabelFolders",
+    "LoadEarlierFrames",
+    "LoadFrame",
     "LoadLabels",
     "LoadPhoto",
+    "MOTSequences",
     "MarketDataset",
     "MpiiDataset",
     "MultiDataset",
     "OCHumanDataset",
     "PackCrop",
+    "PackFrame",
     "PackImage",
     "PackPerson",
     "PackSegments",

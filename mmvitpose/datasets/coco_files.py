@@ -1,4 +1,4 @@
-"""Read COCO keypoint annotations and detector boxes, and name the entry that is wrong."""
+"""Read COCO annotations and detector boxes, and name the entry that is wrong."""
 
 import json
 import math
@@ -24,6 +24,14 @@ def read_json(path: str) -> Any:
 
 def read_annotations(path: str, num_keypoints: int) -> Entry:
     """The file's content, checked, with the fields that labelling tools leave out filled in."""
+    coco = read_boxes(path)
+    for index, label in enumerate(coco["annotations"]):
+        _complete_label(f"{path}: annotations[{index}] (id {label['id']})", label, num_keypoints)
+    return coco
+
+
+def read_boxes(path: str) -> Entry:
+    """The file's content, with its images, boxes and categories checked."""
     coco = read_json(path)
     if not isinstance(coco, dict) or not isinstance(coco.get("images"), list):
         raise InputError(f"{path} is not a COCO annotation file: it has no list of `images`.")
@@ -40,9 +48,7 @@ def read_annotations(path: str, num_keypoints: int) -> Entry:
     labels = coco.setdefault("annotations", [])  # test splits have none
     _by_id(path, "annotations", labels, ("image_id", "category_id", "bbox"))
     for index, label in enumerate(labels):
-        where = f"{path}: annotations[{index}] (id {label['id']})"
-        _check_box(where, label, images)
-        _complete_label(where, label, num_keypoints)
+        _check_box(f"{path}: annotations[{index}] (id {label['id']})", label, images)
 
     categories = _by_id(path, "categories", coco.setdefault("categories", []), ())
     for unlisted in {label["category_id"] for label in labels} - categories.keys():

@@ -15,7 +15,7 @@ from mmvitpose.console import say
 from mmvitpose.engine.compilation import compile_blocks
 from mmvitpose.engine.inference import inference_copy
 from mmvitpose.errors import InputError
-from mmvitpose.inference import init_model
+from mmvitpose.inference.model import init_model
 from mmvitpose.models.distillers import Teacher
 from mmvitpose.models.frozen_pose import FrozenPose
 

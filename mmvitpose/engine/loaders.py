@@ -48,18 +48,29 @@ def evaluation_loader(
     """Every sample once and in order, whatever `sampler` and `drop_last` say.
 
     Processes take whole batches in turn, so each batch is the one a single process would run.
-    No batch mixes datasets.
+    No batch mixes datasets. Of a dataset of videos, each process takes whole ones.
     """
     # In test mode, mmpose's datasets tell the metric their annotation file.
     has_file = "ann_file" in dataset or is_multi(dataset)
     samples = build_dataset({**dataset, "test_mode": True} if has_file else dataset)
     rank, world_size = get_dist_info()
+    if hasattr(samples, "videos"):
+        own = _share(samples.videos(), rank, world_size)
+        return _loader(samples, list(BatchSampler(own, batch_size, drop_last=False)), **options)
     batches = [
         batch
         for span in (samples.spans() if is_multi(dataset) else [range(len(samples))])
         for batch in list(BatchSampler(span, batch_size, drop_last=False))[rank::world_size]
     ]
     return _loader(samples, batches, **options)
+
+
+def _share(videos: list[list[int]], rank: int, world_size: int) -> list[int]:
+    """The longest first, each to the process that has the fewest frames. One may get none."""
+    shares: list[list[int]] = [[] for _ in range(world_size)]
+    for video in sorted(videos, key=len, reverse=True):
+        min(shares, key=len).extend(video)
+    return sorted(shares[rank])
 
 
 def build_dataset(config: dict[str, Any]) -> Any:

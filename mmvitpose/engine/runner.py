@@ -54,6 +54,7 @@ class Runner(mmengine.runner.Runner):
     param_schedulers: Any
     _train_dataloader: Any
     _training_set: Any = None
+    prior_source: dict[str, Any] | None = None  # the training dataset, if a test may need its boxes
 
     @property
     def bare_model(self) -> Any:
@@ -228,6 +229,8 @@ class Runner(mmengine.runner.Runner):
             self._build_optimisation()
             self.call_hook("before_run")
             self._start_weights(resumed)
+            if hasattr(self.bare_model, "learn_prior"):
+                self.bare_model.learn_prior(loop.dataloader.dataset)
             start_distiller(self, is_resumed=bool(resumed))
             start_pose_guide(self)
             if resumed:
@@ -265,7 +268,12 @@ class Runner(mmengine.runner.Runner):
 
     def load_checkpoint(self, filename: str, *_: Any, **__: Any) -> dict[str, Any]:
         """Load weights to evaluate: all of them, and for this config's keypoints."""
-        return self._load(read_checkpoint(filename), fine_tune=False)
+        content = self._load(read_checkpoint(filename), fine_tune=False)
+        if getattr(self.bare_model, "lacks_prior", False) and self.prior_source:
+            say("The checkpoint has no prior for the static mask, so the training boxes make one.")
+            with blamed_on(self.cfg, "train_dataloader"):
+                self.bare_model.learn_prior(loaders.build_dataset(self.prior_source))
+        return content
 
     def _load(self, checkpoint: Checkpoint, fine_tune: bool) -> dict[str, Any]:
         content = checkpoint.content or {"state_dict": checkpoint.weights, "meta": {}}

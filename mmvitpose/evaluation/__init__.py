@@ -1,4 +1,5 @@
 from mmvitpose.evaluation.coco import CocoMetric, CocoWholeBodyMetric
+from mmvitpose.evaluation.detection import DetectionMetric
 from mmvitpose.evaluation.evaluator import OrderedEvaluator
 from mmvitpose.evaluation.multi_dataset import MultiDatasetEvaluator
 from mmvitpose.evaluation.reid import ReIDMetric
@@ -7,6 +8,7 @@ from mmvitpose.evaluation.segmentation import SegmentationMetric
 __all__ = [
     "CocoMetric",
     "CocoWholeBodyMetric",
+    "DetectionMetric",
     "MultiDatasetEvaluator",
     "OrderedEvaluator",
     "ReIDMetric",

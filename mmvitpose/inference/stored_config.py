@@ -24,7 +24,7 @@ _MODEL_MODULES = (
 _TRANSFORMS = {
     *("LoadPhoto", "GetBBoxCenterScale", "UDPCrop", "PackCrop"),
     *("ResizePerson", "PackPerson"),
-    *("LoadLabels", "PackSegments"),
+    *("LoadLabels", "PackSegments", "LoadFrame", "PackFrame"),
     *("LoadImage", "TopdownAffine", "PackPoseInputs"),
 }
 

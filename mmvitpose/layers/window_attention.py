@@ -30,8 +30,10 @@ class RelativePositions(nn.Module):
         The tables are stretched to cover the offsets within `span`.
         """
         grid = query.unflatten(2, size)
-        down = torch.einsum("bhyxc,ykc->bhyxk", grid, _by_pair(self.rows, size[0], span[0]))
-        across = torch.einsum("bhyxc,xkc->bhyxk", grid, _by_pair(self.columns, size[1], span[1]))
+        down = torch.einsum("bhyxc,ykc->bhyxk", grid, self.by_pair(self.rows, size[0], span[0]))
+        across = torch.einsum(
+            "bhyxc,xkc->bhyxk", grid, self.by_pair(self.columns, size[1], span[1])
+        )
         terms = torch.cat([down, across], -1).flatten(2, 3).to(query.dtype)
 
         index = torch.arange(query.shape[2], device=query.device)
@@ -49,11 +51,10 @@ class RelativePositions(nn.Module):
             F.pad(value, (0, codes.shape[1])),
         ]
 
-
-def _by_pair(table: Tensor, length: int, span: int) -> Tensor:
-    """(length, length, C): the vector for each query's position and each key's."""
-    positions = torch.arange(length, device=table.device)
-    return resize_offsets(table, 2 * span - 1)[positions[:, None] - positions + span - 1]
+    def by_pair(self, table: Tensor, length: int, span: int) -> Tensor:
+        """(length, length, C): the vector for each query's position and each key's."""
+        positions = torch.arange(length, device=table.device)
+        return resize_offsets(table, 2 * span - 1)[positions[:, None] - positions + span - 1]
 
 
 class WindowAttention(Attention):

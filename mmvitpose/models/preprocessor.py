@@ -60,3 +60,13 @@ class BatchPreprocessor(BaseDataPreprocessor):
         """Undo the normalisation: BGR values from 0 to 255, as floats."""
         pixels = (images - self.offset) / self.gain
         return pixels.flip(1) if self.bgr_to_rgb else pixels
+
+
+@MODELS.register_module()
+class FramePreprocessor(BatchPreprocessor):
+    """Leaves frames (H, W, 3) in 8 bits, for a detector to resize and then `normalise`."""
+
+    def forward(self, data: dict[str, Any], training: bool = False) -> dict[str, Any]:
+        return data | dict(
+            inputs=[own.to(self.device, non_blocking=True) for own in data["inputs"]]
+        )

@@ -6,6 +6,7 @@ import pytest
 import torch
 
 from mmvitpose import InputError, init_model
+from mmvitpose.checkpoints import load_weights, read_checkpoint
 from mmvitpose.layers import record_attention
 from tests.support import ROOT, assert_matches
 
@@ -88,3 +89,17 @@ def test_transreid_gives_its_sources_embedding():
         init_model("transreid_b_market.py", "case.pth", cfg_options=options)
     with pytest.raises(InputError, match=r"grouping\.kind=jigsaw"):
         init_model("reid_b_market.py", "case.pth")
+
+
+def test_vitdet_gives_its_sources_features():
+    case = save_case("vitdet_d2_b", "case.pth")
+    model, found = init_model("vitdet_b_coco.py"), {}
+    with pytest.raises(InputError, match="no detection heads"):
+        load_weights(model, checkpoint := read_checkpoint("case.pth"))
+    load_weights(model, checkpoint, fine_tune=True)
+    model.backbone.register_forward_hook(lambda _, __, maps: found.update(last_feat=maps[0]))
+    with torch.no_grad():
+        found |= {f"p{n}": own for n, own in enumerate(model(case.inputs(), None), 2)}
+    for (name, own), step in zip(found.items(), (7, 17, 9, 7, 3, 3), strict=True):
+        channels = 5 if name == "last_feat" else 3
+        assert_matches(own[:, ::channels, ::step, ::step], case.expected()[name])

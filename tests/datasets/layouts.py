@@ -88,3 +88,36 @@ def write_segments(parts, root):
             link.symlink_to(target)
         (lists := voc / "ImageSets/SegmentationContext").mkdir(parents=True, exist_ok=True)
         (lists / f"{split}.txt").write_text("\n".join(split + stem for stem in stems))
+
+
+def write_detection(videos, root):
+    """The detection datasets' layouts, each with the first of `videos`. COCO's must exist."""
+    sequence = min(videos.iterdir())
+    rows = np.loadtxt(sequence / "gt/gt.txt", int, delimiter=",")[:, :6]
+    rows -= [1, 0, 1, 1, 0, 0]
+    rows[:, 4:] += rows[:, 2:4]
+    links = {root / "MOT17/train": videos}
+    texts = {
+        root / "kitti_tracking/training/label_02/0000.txt": "".join(
+            "{} {} Van 0 0 -1.5 {} {} {} {} 1 1 1 0 0 0 0\n".format(*row) for row in rows
+        )
+    }
+    box = "<object><name>n02391049</name><bndbox>{}</bndbox></object>".format(
+        "<xmin>{}</xmin><ymin>{}</ymin><xmax>{}</xmax><ymax>{}</ymax>"
+    )
+    for frame, image in enumerate(sorted(sequence.glob("img1/*"))):
+        links[root / f"kitti_tracking/training/image_02/0000/{frame:06}.jpg"] = image
+        boxes = "".join(box.format(*row[2:]) for row in rows if row[0] == frame)
+        for video in ("train/a/b", "val/c"):
+            links[root / f"ILSVRC2015/Data/VID/{video}/{frame:06}.JPEG"] = image
+            name = f"ILSVRC2015/Annotations/VID/{video}/{frame:06}.xml"
+            texts[root / name] = f"<annotation>{boxes}</annotation>"
+    for split in ("train2017", "val2017"):
+        labels = root / "coco/annotations"
+        links[labels / f"instances_{split}.json"] = labels / f"person_keypoints_{split}.json"
+    for path in (*links, *texts):
+        path.parent.mkdir(parents=True, exist_ok=True)
+    for link, target in links.items():
+        link.symlink_to(target)
+    for path, text in texts.items():
+        path.write_text(text)

@@ -83,3 +83,15 @@ def test_segmenter_trains_and_scores_as_on_the_cpu(segmenter):
         "mmvitpose", "test", segmenter, "run", "--work-dir cpu", options, CUDA_VISIBLE_DEVICES=""
     )
     assert metrics("gpu") == pytest.approx(metrics("cpu"), abs=0.01)
+
+
+@pytest.mark.parametrize("options", ["model.period=4", "model.reuse.skip_empty_windows=True"])
+def test_a_detector_trains_and_scores_as_on_the_cpu(detector, options):
+    run("train", detector, "--epochs 2 --precision auto --work-dir run")
+    options = f"--cfg-options {options}"
+    run("test", detector, "run", "--work-dir gpu", options)
+    execute(
+        "mmvitpose", "test", detector, "run", "--work-dir cpu", options, CUDA_VISIBLE_DEVICES=""
+    )
+    for key in ("det/mAP50", "det/keep_rate"):
+        assert metrics("gpu")[key] == pytest.approx(metrics("cpu")[key], abs=0.02)

@@ -1,4 +1,4 @@
-"""Several datasets, every distiller and re-identification, on two processes."""
+"""Several datasets, every distiller and every other task, on two processes."""
 
 import json
 from pathlib import Path
@@ -25,7 +25,9 @@ for arguments in json.load(open(sys.argv[1])):
 DISTILLERS = ["OutputDistiller", "TokenDistiller", "OutputTokenDistiller"]
 
 
-def test_training_and_resuming(tiny, reid, segmenter, trained, token, all_datasets, tmp_path):
+def test_training_and_resuming(
+    tiny, reid, segmenter, detector, trained, token, all_datasets, tmp_path
+):
     data = f"data_root = {str(all_datasets)!r}"
     experts = "_base_.model.backbone.expert_width = 8"
     plus = write_config(
@@ -37,6 +39,8 @@ def test_training_and_resuming(tiny, reid, segmenter, trained, token, all_datase
     }
     runs |= {"plus": [plus, "train_dataloader.batch_size=8"], "token": [token[0]], "reid": [reid]}
     runs |= {"segmenter": [segmenter, "train_dataloader.batch_size=2"]}
+    one_video = [f"{own}_dataloader.dataset.sequences=*fixed" for own in ("val", "test")]
+    runs |= {"detector": [detector], "idle": [detector, *one_video]}  # one process gets no video
     commands = [
         [
             *("train", str(config), "--epochs", "2", "--work-dir", f"{name}/{part}", *resume),
@@ -56,5 +60,15 @@ def test_training_and_resuming(tiny, reid, segmenter, trained, token, all_datase
     assert metrics("alone") == pytest.approx(metrics("reid/whole"))
     run("test", segmenter, "segmenter/whole", "--work-dir alone")
     assert metrics("alone") == metrics("segmenter/whole")
+    for name, options in (("detector", []), ("idle", one_video)):
+        run(
+            "test",
+            detector,
+            f"{name}/whole",
+            "--work-dir alone --cfg-options precision=fp32",
+            *options,
+        )
+        for key in ("det/mAP50", "det/keep_rate", "det/gmacs"):
+            assert metrics("alone")[key] == pytest.approx(metrics(f"{name}/whole")[key], rel=1e-3)
     run("test", plus, "plus/whole", "--dataset mpii --work-dir one")
     assert metrics("one")["mpii/PCK"] == pytest.approx(metrics("plus/whole")["mpii/PCK"])

@@ -21,7 +21,13 @@ def test_parameter_counts():
 def made_small(config, trained, token):
     model, backbone = config.model, config.model.backbone
     options = {"load_from": None, "model.backbone.init_cfg": None, "precision": "fp32"}
-    if backbone.type == "ResNet":
+    if model.type == "MaskVD":
+        options |= {"model.neck.out_channels": 8, "model.rcnn.box_width": 8}
+        options |= {"model.rcnn.per_level": (9, 9), "optim_wrapper.accumulative_counts": 1}
+        options |= {"model.canvas.size": (64, 32), "model.canvas.stretch": None}
+        if backbone.type == "DetectionViT":
+            options |= {f"model.backbone.{key}": value for key, value in SMALL_VIT.items()}
+    elif backbone.type == "ResNet":
         options |= {"model.backbone.depth": 18, "model.head.in_channels": 512}
     elif model.type == "ReID":
         options |= {f"model.backbone.{key}": value for key, value in SMALL_VIT.items()}
@@ -64,6 +70,8 @@ def made_small(config, trained, token):
     options |= {f"train_dataloader.dataset{part}.indices": 2 for part in parts}
     if dataset.type in ("FiguresDataset", "FigurePartsDataset"):
         options |= {"train_dataloader.dataset.num_images": 3}
+    if dataset.type == "FigureVideosDataset":
+        options |= {"train_dataloader.dataset.num_videos": 1}
     return [f"{key}={value}" for key, value in options.items()]
 
 

@@ -1,4 +1,5 @@
 from mmvitpose.engine.hooks.checkpoint import CheckpointHook
+from mmvitpose.engine.hooks.detection_pictures import DetectionVisualizationHook
 from mmvitpose.engine.hooks.logger import LoggerHook
 from mmvitpose.engine.hooks.pose_pictures import PoseVisualizationHook
 from mmvitpose.engine.hooks.progress import ProgressHook
@@ -9,6 +10,7 @@ from mmvitpose.engine.hooks.segment_pictures import SegmentVisualizationHook
 
 __all__ = [
     "CheckpointHook",
+    "DetectionVisualizationHook",
     "LoggerHook",
     "PoseVisualizationHook",
     "ProgressHook",

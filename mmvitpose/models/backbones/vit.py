@@ -218,10 +218,13 @@ class ViT(BaseModule):
     def cells(self) -> Cells:
         return self.patch_embed.cells()
 
+    def positions(self, grid: tuple[int, ...]) -> Tensor:
+        return resize_positions(self.pos_embed, grid, mode=self.position_resize)
+
     def embed(self, images: Tensor) -> Tensor:
         """Patches with their positions added: (B, rows, columns, C)."""
         patches = self.patch_embed(images)
-        positions = resize_positions(self.pos_embed, patches.shape[1:3], mode=self.position_resize)
+        positions = self.positions(patches.shape[1:3])
         return F.dropout(patches + positions, self.dropout_rate, self.training)
 
     def with_extra_tokens(self, tokens: Tensor, more: Tensor | None = None) -> Tensor:

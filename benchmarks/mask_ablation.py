@@ -1,0 +1,86 @@
+"""Test one detector under several masks. Prints a table, and plots accuracy against latency."""
+
+import argparse
+import json
+import sys
+import tempfile
+from contextlib import redirect_stdout
+from pathlib import Path
+
+from matplotlib.figure import Figure
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+import benchmarks.probes  # noqa: F401, for its stopwatch
+from mmvitpose.cli import main as command_line
+from mmvitpose.engine.hardware import device_name
+
+PAPER = "mask.change=None"
+ROWS = {
+    "unmasked": "period=1",
+    "default": "",
+    "the authors' way": "reuse.queries=all reuse.heads=dense reuse.skip_empty_windows=False",
+    "default, period 4": "period=4",
+    "default, period 32": "period=32",
+    "static": f"{PAPER} mask.kind=static mask.static_keep=0.2",
+    "dynamic": f"{PAPER} mask.kind=dynamic",
+    "combined": f"{PAPER} mask.static_keep=0.1",
+    "combined, period 4": f"{PAPER} mask.static_keep=0.1 period=4",
+}
+
+
+def test(arguments: list[str], options: str, number: int) -> dict[str, float]:
+    with tempfile.TemporaryDirectory() as folder, redirect_stdout(sys.stderr):
+        record = Path(folder, "record.json")
+        settings = [f"model.{option}" for option in options.split()]
+        settings += [f"default_hooks.stopwatch.{own}" for own in ("type=Stopwatch", "warm_up=1")]
+        settings += [f"default_hooks.stopwatch.out={record}", f"experiment_name=row{number}"]
+        command_line(["test", *arguments, "--work-dir", folder, "--cfg-options", *settings])
+        metrics, times = (
+            json.loads(own.read_text()) for own in (Path(folder, "metrics.json"), record)
+        )
+    wall = 1e3 * (times["stop"] - times["start"]) / times["people"]
+    return {name.removeprefix("det/"): value for name, value in metrics.items()} | dict(wall=wall)
+
+
+def plot(results: dict[str, dict[str, float]], path: Path, title: str) -> None:
+    figure = Figure(figsize=(7, 3.4), dpi=110, layout="constrained")
+    axes = figure.add_subplot(title=title, xlabel="ms for a frame", ylabel="mAP-50")
+    for (name, own), marker in zip(results.items(), "s*X^vDoPh" * 9, strict=False):
+        axes.plot(own["latency_ms"], own["mAP50"], marker, label=name, markersize=8)
+    axes.set_xlim(left=0)
+    axes.grid(alpha=0.3)
+    figure.legend(loc="outside right center", frameon=False)
+    figure.savefig(path)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=f"{__doc__} Other arguments go to `mmvitpose test`."
+    )
+    parser.add_argument("--plot", type=Path, help="a PNG to write")
+    parser.add_argument("--title", default="")
+    parser.add_argument(
+        "--row", action="append", help="`model` options, in place of the usual rows"
+    )
+    args, arguments = parser.parse_known_args()
+    rows = {"unmasked": ROWS["unmasked"]} | {own: own for own in args.row} if args.row else ROWS
+    results = {name: test(arguments, rows[name], number) for number, name in enumerate(rows)}
+
+    columns = "masks", "mAP-50", "mAP", "keep rate", "GMACs", "ms", "ratio", "wall ms", "ratio"
+    table, whole = Table(*columns, box=box.MARKDOWN), results["unmasked"]
+    for name, own in results.items():
+        scores = [f"{own[key]:.3f}" for key in ("mAP50", "mAP")]
+        costs = [f"{own[key]:.2f}" for key in ("keep_rate", "gmacs")]
+        for key in ("latency_ms", "wall"):
+            costs += [f"{own[key]:.1f}", f"{whole[key] / own[key]:.2f}x"]
+        table.add_row(name, *scores, *costs)
+    print(device_name())
+    Console(width=200, markup=False, highlight=False).print(table)
+    if args.plot:
+        plot(results, args.plot, args.title)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,57 @@
+"""Fit a detector and a checkpoint to each other."""
+
+from dataclasses import replace
+from typing import Any
+
+from mmvitpose.checkpoints.reading import Checkpoint
+from mmvitpose.checkpoints.weights import Weights, under
+from mmvitpose.console import say
+from mmvitpose.errors import InputError, first_few
+
+_LAST = "rcnn.roi_head.bbox_head.fc_"
+
+
+def for_detector(
+    checkpoint: Checkpoint, model: Any, dataset_meta: dict[str, Any], fine_tune: bool
+) -> Checkpoint:
+    """The weights that `model` takes. Unless it is to be fine-tuned, it gets the file's classes."""
+    weights, source = dict(checkpoint.weights), checkpoint.source
+    has_heads = f"{_LAST}cls.bias" in weights
+    if not (has_heads or (fine_tune and under("neck.", weights))):
+        raise InputError(
+            f"{source} ({checkpoint.layout} layout) has no detection heads. A ViT in it can start "
+            "a detector, as `model.backbone.init_cfg.checkpoint`."
+        )
+    names = checkpoint.dataset_meta.get("classes") or []
+    asked = list(dataset_meta.get("classes") or []) or model.classes
+    count = len(weights[f"{_LAST}cls.bias"]) - 1 if has_heads else 0
+    if checkpoint.layout == "official MaskVD" and count == len(asked) + 1:
+        say(f"Label 0 of {source} is left out: its authors' KITTI labels count from 1.")
+        weights, count = _without_first_class(weights), len(asked)
+    fits = has_heads and count == len(asked) and names in ([], asked)
+    if fine_tune:
+        fresh = under(_LAST if has_heads else "rcnn.", model.state_dict()) if not fits else {}
+        if fresh:
+            say(f"{source} has other classes or none, so these start fresh: {first_few([*fresh])}.")
+        weights |= fresh
+    elif asked and not fits:
+        known = f" ({first_few(names)})" if names else ""
+        raise InputError(
+            f"{source} detects {count} classes{known}, and this config has {len(asked)} "
+            f"({first_few(asked)}). Use that dataset's config, or fine-tune with "
+            "`--cfg-options load_from=FILE`."
+        )
+    else:
+        model.set_classes(asked or names or [f"class {index}" for index in range(count)])
+    if "prior" not in weights or weights["prior"].shape != model.prior.shape:  # another canvas's
+        weights["prior"] = model.prior.new_zeros(model.prior.shape)
+    return replace(checkpoint, weights=weights)
+
+
+def _without_first_class(weights: Weights) -> Weights:
+    rows = {"cls": 1, "reg": 4}
+    return weights | {
+        key: own[count:]
+        for kind, count in rows.items()
+        for key, own in under(_LAST + kind, weights).items()
+    }

@@ -1,0 +1,82 @@
+import os
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import Any
+
+from mmvitpose.datasets.coco_files import Entry, read_boxes
+from mmvitpose.datasets.photos import check_photos
+from mmvitpose.datasets.videos.base import Box, Frame, Frames
+from mmvitpose.errors import InputError, first_few
+from mmvitpose.registry import DATASETS
+
+
+@DATASETS.register_module()
+class CocoFrames(Frames):
+    """COCO's JSON. Images with a `video_id` and a `frame_id` are frames; others stand alone.
+
+    The classes are the file's categories, in the order of their ids or of `metainfo.classes`.
+    """
+
+    def __init__(
+        self, data_root: str, ann_file: str, check_sizes: bool = True, **options: Any
+    ) -> None:
+        self.check_sizes = check_sizes
+        super().__init__(data_root, ann_file=ann_file, **options)
+
+    def read_frames(self) -> Iterator[Frame]:
+        coco, folder = read_boxes(self.ann_file), self.data_prefix.get("img", self.root)
+        boxes = self._boxes(coco)
+        images = [pair for video in self._videos(coco["images"]) for pair in video]
+        paths = {image["id"]: os.path.join(folder, image["file_name"]) for _, image in images}
+        sizes = {paths[own["id"]]: (own["width"], own["height"]) for _, own in images}
+        unrotated = check_photos(sizes if self.check_sizes else dict.fromkeys(sizes), self.ann_file)
+        for video, image in images:
+            path = paths[image["id"]]
+            yield dict(
+                video=video,
+                frame=image.get("frame_id") or 0,
+                img_path=path,
+                upright=path not in unrotated,
+                shape=(int(image["height"]), int(image["width"])),
+                boxes=boxes[image["id"]],
+            )
+
+    def _boxes(self, coco: Entry) -> dict[Any, list[Box]]:
+        categories = sorted(
+            coco["categories"], key=lambda own: (isinstance(own["id"], str), own["id"])
+        )
+        names = {own["id"]: str(own.get("name", own["id"])) for own in categories}
+        classes = self._metainfo["classes"] = list(self._metainfo.get("classes") or names.values())
+        boxes = defaultdict(list)
+        for label in coco["annotations"]:
+            if (name := names[label["category_id"]]) not in classes:
+                raise InputError(
+                    f"{self.ann_file} has boxes of `{name}`, which is none of the classes "
+                    f"({first_few(classes)}). Add it to `metainfo.classes`."
+                )
+            left, top, width, height = label["bbox"]
+            ignored = bool(label.get("iscrowd") or label.get("ignore"))
+            box = Box(left, top, left + width, top + height, classes.index(name), ignored)
+            boxes[label["image_id"]].append(box)
+        return boxes
+
+    def _videos(self, images: list[Entry]) -> Iterator[list[tuple[str, Entry]]]:
+        videos, stills = defaultdict(list), []
+        for image in images:
+            if image.get("video_id") in (None, -1):
+                stills.append((image["file_name"], image | dict(frame_id=0)))
+            elif type(image.get("frame_id")) is int:
+                videos[str(image["video_id"])].append(image)
+            else:
+                raise InputError(
+                    f"{self.ann_file}: image {image['id']!r} has a `video_id`, and so needs a "
+                    "whole number as its `frame_id`."
+                )
+        for video, frames in videos.items():
+            frames.sort(key=lambda own: own["frame_id"])
+            for one, other in pairwise(own["frame_id"] for own in frames):
+                if one == other:
+                    raise InputError(f"{self.ann_file}: video {video} has frame {one} twice.")
+            yield [(video, frame) for frame in self.chosen(frames)]
+        yield list(self.chosen(stills))

@@ -1,0 +1,101 @@
+from collections import defaultdict
+from collections.abc import Iterator
+from fnmatch import fnmatch
+from pathlib import Path
+from typing import Any
+
+from mmvitpose.datasets.video_files import VIDEO_SUFFIXES, checksum, read_video
+from mmvitpose.datasets.videos.base import (
+    Box,
+    Frame,
+    Frames,
+    check_numbers,
+    image_frames,
+    numbered_images,
+)
+from mmvitpose.datasets.videos.tables import Row, read_rows
+from mmvitpose.errors import InputError, first_few
+from mmvitpose.files import read_lines
+from mmvitpose.registry import DATASETS
+
+_LIKE_PEOPLE = (1, 2, 7, 8, 12)  # MOT16's pedestrians, riders, still people, distractors, mirrors
+
+
+@DATASETS.register_module()
+class MOTSequences(Frames):
+    """Folders with `gt/gt.txt`, and `img1` or one video file. `sequences` is a pattern for them.
+
+    The classes are those of `gt/labels.txt` or `metainfo.classes`, and else people alone.
+    """
+
+    def __init__(self, data_root: str, sequences: str = "*", **options: Any) -> None:
+        self.sequences = sequences
+        super().__init__(data_root, **options)
+
+    def read_frames(self) -> Iterator[Frame]:
+        found = [path for up in ("", "*/", "*/*/") for path in self.root.glob(f"{up}[gG][tT]/*")]
+        files = sorted(path for path in found if path.name.lower() == "gt.txt")
+        files = [path for path in files if fnmatch(path.parents[1].absolute().name, self.sequences)]
+        if not files:
+            raise InputError(f"{self.root} has no sequence `{self.sequences}` with a gt/gt.txt.")
+        lists = {
+            path: read_lines(own)
+            for path in files
+            if (own := path.with_name("labels.txt")).is_file()
+        }
+        named = self._metainfo.get("classes") or [name for own in lists.values() for name in own]
+        classes = self._metainfo["classes"] = list(dict.fromkeys(named or ["person"]))
+        for path in files:
+            boxes = defaultdict(list)
+            for row in read_rows(path):
+                if box := _box(row, lists.get(path, classes), classes, bool(named)):
+                    boxes[row.whole(0)].append(box)
+            for frame in self._frames(path, list(boxes)):
+                yield frame | dict(boxes=boxes[frame["frame"]])
+
+    def _frames(self, labels: Path, labelled: list[int]) -> list[Frame]:
+        folder = labels.parents[1]
+        video = (
+            str(folder.relative_to(self.root)) if folder != self.root else folder.absolute().name
+        )
+        inside = sorted(own for own in folder.iterdir() if not own.name.startswith("."))
+        if pictures := [own for own in inside if own.name.lower() == "img1"]:
+            images = numbered_images(pictures[0])
+            if 0 in images and 0 not in labelled:
+                raise InputError(
+                    f"The images in {pictures[0]} count from 0, and MOT's frames from 1. Number "
+                    "the images from 1, so that no box lands on the wrong one."
+                )
+            check_numbers(labels, labelled, list(images))
+            return image_frames(video, self.chosen(list(images.items())))
+        files = [str(own) for own in inside if own.suffix.lower() in VIDEO_SUFFIXES]
+        if len(files) != 1:
+            has = first_few(files) or "neither"
+            raise InputError(f"{folder} needs a folder `img1` or one video file, and has {has}.")
+        frames = [
+            dict(video=video, frame=place + 1, img_path=files[0], shape=pixels.shape[:2])
+            | dict(place=place, checksum=checksum(pixels))
+            for place, pixels in enumerate(read_video(files[0]))
+        ]
+        check_numbers(labels, labelled, range(1, len(frames) + 1))
+        return list(self.chosen(frames))
+
+
+def _box(row: Row, own_classes: list[str], classes: list[str], is_named: bool) -> Box | None:
+    left, top, width, height = row.numbers(2, 6)
+    ignored = len(row) > 6 and row.numbers(6, 7) == [0]
+    number = row.whole(7) if len(row) in (8, 9) else 1  # ten columns end with a place in the world
+    number = 1 if number == -1 else number
+    if ignored and not is_named:
+        if number not in _LIKE_PEOPLE:
+            return None
+        number = 1
+    if not 0 < number <= len(own_classes) or own_classes[number - 1] not in classes:
+        raise InputError(
+            f"{row.where} has class {number}, which is none of {first_few(classes)}. Name the "
+            "classes, which count from 1, on the lines of gt/labels.txt."
+        )
+    left, top = left - 1, top - 1  # MOT's first pixel is 1
+    return Box(
+        left, top, left + width, top + height, classes.index(own_classes[number - 1]), ignored
+    )

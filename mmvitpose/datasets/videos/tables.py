@@ -1,0 +1,42 @@
+"""Label files with a row for each box."""
+
+import math
+from collections.abc import Iterator
+from pathlib import Path
+
+from mmvitpose.errors import InputError
+from mmvitpose.files import read_lines
+
+
+class Row(list[str]):
+    where: str
+
+    def numbers(self, first: int, last: int) -> list[float]:
+        try:
+            values = [float(cell.replace(",", ".")) for cell in self[first:last]]
+        except ValueError:
+            values = []
+        if len(values) != last - first or not all(map(math.isfinite, values)):
+            columns = f"columns {first + 1} to {last}" if last > first + 1 else f"column {last}"
+            raise InputError(f"{self.where} needs numbers in {columns}.")
+        return values
+
+    def whole(self, column: int) -> int:
+        (value,) = self.numbers(column, column + 1)
+        if not value.is_integer():
+            raise InputError(f"{self.where} needs a whole number in column {column + 1}.")
+        return int(value)
+
+
+def read_rows(path: Path) -> Iterator[Row]:
+    """Split at semicolons, tabs, commas or spaces. Titles above the first row are left out."""
+    started = False
+    for line in read_lines(path):
+        separator = next((own for own in ";\t," if own in line), None)
+        row = Row(cell.strip(" \"'") for cell in line.split(separator))
+        while row and not row[-1]:
+            row.pop()
+        started |= bool(row) and row[0].lstrip("-").replace(".", "").isdecimal() and len(row) > 1
+        if started and row:
+            row.where = f"{path}, in the row `{line[:60]}`,"
+            yield row
