@@ -3,6 +3,8 @@
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from mmvitpose.checkpoints.reading import Checkpoint
 from mmvitpose.checkpoints.weights import Weights, under
 from mmvitpose.console import say
@@ -43,9 +45,32 @@ def for_detector(
         )
     else:
         model.set_classes(asked or names or [f"class {index}" for index in range(count)])
-    if "prior" not in weights or weights["prior"].shape != model.prior.shape:  # another canvas's
+    if not fine_tune:
+        _check_parts(checkpoint, model.state_dict())
+    if not _prior_fits(checkpoint, model):
         weights["prior"] = model.prior.new_zeros(model.prior.shape)
     return replace(checkpoint, weights=weights)
+
+
+def _check_parts(checkpoint: Checkpoint, wanted: Weights) -> None:
+    """A backbone's start may leave these behind, and a trained detector may not."""
+    for key, option in (
+        ("class_token", "class_token"),
+        ("backbone.norm.bias", "backbone.final_norm"),
+    ):
+        if (key in checkpoint.weights) != (key in wanted):
+            raise InputError(f"{checkpoint.source} needs `model.{option}={key not in wanted}`.")
+
+
+def _prior_fits(checkpoint: Checkpoint, model: Any) -> bool:
+    """Whether frames lie on the canvas as they did when the prior was made."""
+    prior = checkpoint.weights.get("prior")
+    stored = checkpoint.content.get("config", {}).get("model", {}).get("canvas") or {}
+    same = [
+        np.array_equal(stored.get(key), getattr(model.canvas, key))
+        for key in ("short_side", "stretch")
+    ]
+    return prior is not None and prior.shape == model.prior.shape and all(same)
 
 
 def _without_first_class(weights: Weights) -> Weights:

@@ -31,6 +31,8 @@ def run(args: argparse.Namespace) -> None:
     if args.dataset:
         config.model.dataset = args.dataset
     if args.boxes:
+        if config.model.get("type") in ("ReID", "Segmenter", "MaskVD"):
+            raise InputError("`--boxes` is for pose models.")
         set_boxes(config, args.boxes)
     if args.out:
         config.merge_from_dict({"default_hooks.results.out": args.out})

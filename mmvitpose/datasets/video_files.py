@@ -46,20 +46,23 @@ class FrameReader:
         return type(self), ()  # an open file cannot be sent to a worker
 
     def read(self, path: str, place: int, expected: int) -> np.ndarray:
-        """Seeking goes by time and can miss, so a frame must have its `expected` checksum."""
+        """Seeking goes by time and can miss, so the frame is known by its `expected` checksum."""
         if self._owner != (os.getpid(), path):
             self._rewind(path)
-        if not 0 <= place - self._next <= _WALK:
-            self._capture.set(cv2.CAP_PROP_POS_FRAMES, place)
-            self._next = place
-        for _ in range(2):
-            for _ in range(place - self._next):
+        for slack in (0, 16, 256, 4096, place + 1):
+            start = max(0, place - slack)
+            if slack and not start:
+                self._rewind(path)
+            elif slack or not 0 <= place - self._next <= _WALK:
+                self._capture.set(cv2.CAP_PROP_POS_FRAMES, start)
+                self._next = start
+            for _ in range(start - self._next):
                 self._capture.grab()
-            ok, frame = self._capture.read()
-            if ok and checksum(frame) == expected:
-                self._next = place + 1
-                return frame
-            self._rewind(path)
+            for _ in range(place + slack + 1 - start):
+                ok, frame = self._capture.read()
+                if ok and checksum(frame) == expected:
+                    self._next = place + 1
+                    return frame
         raise InputError(f"{path} has changed since the run began. Start again.")
 
     def _rewind(self, path: str) -> None:

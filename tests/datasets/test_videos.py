@@ -1,4 +1,5 @@
 import json
+import shutil
 from pathlib import Path
 
 import cv2
@@ -16,7 +17,7 @@ from mmvitpose.datasets import (
     MOTSequences,
     PackFrame,
 )
-from mmvitpose.datasets.video_files import read_video
+from mmvitpose.datasets.video_files import FrameReader, checksum, read_video
 from mmvitpose.structures import collate
 from mmvitpose.visualization import save_image
 
@@ -53,6 +54,7 @@ def boxes_of(data):
         ROWS.replace(",", ";").replace(".", ","),
         ROWS.replace(",", "\t"),
         ROWS.replace(",", " "),
+        "\n".join(" ".join(f"{float(own):e}" for own in row.split(",")) for row in ROWS.split()),
         "My labels\nframe,id,x,y,w,h,counts,class,seen\n" + ROWS.replace(",", ", ") + ",,,,\n",
         '"1","1","3","5","10.5","20"\n3.0,1,41,1,30,9,0,-4.1,7,0\n',
     ],
@@ -72,6 +74,7 @@ def test_any_way_to_save_mots_rows_gives_the_same_boxes(rows):
         (ROWS, (0, 1, 2, 3), "count from 0"),
         ("1,1,3,5,9,20,1,2,1", (1,), "class 2"),
         ("", (1,), "no box"),
+        ("a,1,3,5,9,20\nb,1,3,5,9,20", (1,), "starts with a frame's number"),
         (ROWS, (), "one video file"),
     ],
 )
@@ -80,10 +83,18 @@ def test_unclear_sequences_are_refused(rows, numbers, message):
         sequence(rows, numbers)
 
 
+def test_mot17s_copies_count_once_and_its_class_may_be_named():
+    expected = boxes_of(sequence())
+    for detector in ("DPM", "FRCNN", "SDP"):
+        shutil.copytree("seq", f"set/MOT17-02-{detector}")
+    assert boxes_of(MOTSequences("set", metainfo=dict(classes=["walker"]))) == expected
+    assert "1 follow a gap" in sequence(every=2, test_mode=True).describe()
+
+
 def test_classes_come_from_labels_txt_and_halves_do_not_overlap():
     sequence()
     Path("seq/gt/labels.txt").write_text("cat\ndog\n")
-    rows = "".join(f"{number},1,1,1,9,9,1,2,1\n" for number in range(1, 6))
+    rows = "".join(f"{number},1,1,1,9,9,1,2,1,-1\n" for number in range(1, 6))
     halves = [sequence(rows, range(1, 6), part=part) for part in ((0, 0.5), (0.5, 1))]
     assert [[own["frame"] for own in half._infos()] for half in halves] == [[1, 2], [3, 4, 5]]
     assert halves[0].metainfo["classes"] == ["cat", "dog"]
@@ -107,6 +118,9 @@ def test_a_video_file_gives_the_right_frame_in_any_order(workers):
     loader = DataLoader(data, sampler=order, num_workers=workers, collate_fn=collate)
     for index, batch in zip(order, loader, strict=True):
         assert np.array_equal(batch["inputs"][0], expected[index])
+    for miss in (-40, 7):  # as when a seek lands elsewhere
+        found = FrameReader().read("seq/a.MP4", 100 + miss, checksum(expected[100]))
+        assert np.array_equal(found, expected[100])
     Path("seq/a.MP4").write_bytes(b"no video")
     with pytest.raises(InputError, match="not a video"):
         sequence(ROWS, ())

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
+from mmengine.structures import InstanceData
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils.flop_counter import FlopCounterMode
 
@@ -269,6 +270,8 @@ def test_training_boxes_stay_on_their_pixels(flip, zoom):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
+        (dict(mask=dict(margin=2.5)), "whole number"),
+        (dict(rcnn=dict(anchor_ratios=2)), "list of factors"),
         (dict(period=0), "1 for no masking"),
         (dict(reuse=dict(prune_keep=0.6)), "class token"),
         (dict(class_token=True), "windows"),
@@ -279,6 +282,19 @@ def test_training_boxes_stay_on_their_pixels(flip, zoom):
 def test_options_that_cannot_work_are_refused(options, message):
     with pytest.raises(InputError, match=message):
         build(**options)
+
+
+def test_an_ignored_box_is_no_background_and_hides_no_object():
+    boxes = torch.tensor([[10.0, 10, 20, 30], [40, 40, 50, 60], [100, 100, 120, 120]])
+    crowd, assigner = (
+        InstanceData(bboxes=torch.tensor([[0.0, 0, 70, 70]])),
+        build().rcnn.rpn_head.assigner,
+    )
+    for count, expected in ((1, [1, -1, 0]), (0, [-1, -1, 0])):
+        truths = InstanceData(bboxes=boxes[:count], labels=torch.zeros(count).long())
+        assert (
+            assigner.assign(InstanceData(priors=boxes), truths, crowd).gt_inds.tolist() == expected
+        )
 
 
 def test_training_resuming_testing_and_python_agree(detector, videos, capsys):
@@ -310,6 +326,9 @@ def test_training_resuming_testing_and_python_agree(detector, videos, capsys):
     assert "anchor_scale=3" in refusal(
         "test", detector, "run", "--cfg-options model.rcnn.anchor_scale=4"
     )
+    options = "--cfg-options model.backbone.final_norm=False"
+    assert "final_norm=True" in refusal("test", detector, "run", options)
+    assert init_model(None, "run", cfg_options={"model.canvas.short_side": 64}).lacks_prior
     other = "--cfg-options test_dataloader.dataset.metainfo.classes=[dog]"
     assert "detects 1 classes (person)" in refusal("test", detector, "run", other)
 

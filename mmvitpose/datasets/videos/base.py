@@ -1,6 +1,6 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import groupby
+from itertools import groupby, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -97,6 +97,12 @@ class Frames(BaseDataset):
                 yield shape, np.concatenate(waiting.pop(shape))
         yield from ((shape, np.concatenate(boxes)) for shape, boxes in waiting.items())
 
+    def _gaps(self) -> int:
+        return sum(
+            one["video"] == other["video"] and other["frame"] != one["frame"] + 1
+            for one, other in pairwise(self._infos())
+        )
+
     def describe(self) -> str:
         counts, videos, classes = self.counts, len(self.videos()), self._metainfo["classes"]
         source = (
@@ -104,6 +110,8 @@ class Frames(BaseDataset):
         )
         text = f"{len(self):,} {source} in {self.root}, "
         text += f"with {counts['boxes']:,} boxes of {first_few(classes)}"
+        if self.test_mode and (gaps := self._gaps()):
+            text += f"; {gaps:,} follow a gap, and so are not masked"
         text += f"; {counts['ignored']:,} more are ignored" * bool(counts["ignored"])
         return text + f"; {counts['empty']:,} are empty or outside the frame" * bool(
             counts["empty"]
@@ -114,7 +122,7 @@ def numbered_images(folder: Path) -> dict[int, str]:
     """The images in a folder, in the order of the numbers that are their names."""
     found: dict[int, str] = {}
     for path in find_images(str(folder)):
-        if not (stem := Path(path).stem).isdecimal():
+        if not (stem := Path(path).stem.lower().removeprefix("frame").lstrip("_-")).isdecimal():
             raise InputError(f"{path} is not named by its frame's number, as in 000001.jpg.")
         if found.setdefault(int(stem), path) != path:
             raise InputError(f"{found[int(stem)]} and {path} are the same frame. Remove one.")

@@ -16,6 +16,7 @@ class CocoFrames(Frames):
     """COCO's JSON. Images with a `video_id` and a `frame_id` are frames; others stand alone.
 
     The classes are the file's categories, in the order of their ids or of `metainfo.classes`.
+    Categories of one name are one class.
     """
 
     def __init__(
@@ -47,7 +48,9 @@ class CocoFrames(Frames):
             coco["categories"], key=lambda own: (isinstance(own["id"], str), own["id"])
         )
         names = {own["id"]: str(own.get("name", own["id"])) for own in categories}
-        classes = self._metainfo["classes"] = list(self._metainfo.get("classes") or names.values())
+        classes = self._metainfo["classes"] = list(
+            dict.fromkeys(self._metainfo.get("classes") or names.values())
+        )
         boxes = defaultdict(list)
         for label in coco["annotations"]:
             if (name := names[label["category_id"]]) not in classes:

@@ -1,3 +1,4 @@
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from fnmatch import fnmatch
@@ -36,6 +37,10 @@ class MOTSequences(Frames):
         found = [path for up in ("", "*/", "*/*/") for path in self.root.glob(f"{up}[gG][tT]/*")]
         files = sorted(path for path in found if path.name.lower() == "gt.txt")
         files = [path for path in files if fnmatch(path.parents[1].absolute().name, self.sequences)]
+        # MOT17 holds each sequence three times, with the boxes of three public detectors.
+        files = list(
+            {re.sub(r"(MOT17-\d+)-(DPM|FRCNN|SDP)", r"\1", str(own)): own for own in files}.values()
+        )
         if not files:
             raise InputError(f"{self.root} has no sequence `{self.sequences}` with a gt/gt.txt.")
         lists = {
@@ -48,7 +53,7 @@ class MOTSequences(Frames):
         for path in files:
             boxes = defaultdict(list)
             for row in read_rows(path):
-                if box := _box(row, lists.get(path, classes), classes, bool(named)):
+                if box := _box(row, lists.get(path, classes), classes):
                     boxes[row.whole(0)].append(box)
             for frame in self._frames(path, list(boxes)):
                 yield frame | dict(boxes=boxes[frame["frame"]])
@@ -81,13 +86,14 @@ class MOTSequences(Frames):
         return list(self.chosen(frames))
 
 
-def _box(row: Row, own_classes: list[str], classes: list[str], is_named: bool) -> Box | None:
+def _box(row: Row, own_classes: list[str], classes: list[str]) -> Box | None:
     left, top, width, height = row.numbers(2, 6)
     ignored = len(row) > 6 and row.numbers(6, 7) == [0]
-    number = row.whole(7) if len(row) in (8, 9) else 1  # ten columns end with a place in the world
-    number = 1 if number == -1 else number
-    if ignored and not is_named:
-        if number not in _LIKE_PEOPLE:
+    # In MOT15's ten columns, the last three are a place in the world.
+    has_class = len(row) in (8, 9) or (len(row) > 9 and len(own_classes) > 1)
+    number = row.whole(7) if has_class else 1
+    if len(own_classes) == 1 and (ignored or number == -1):
+        if number not in (-1, *_LIKE_PEOPLE):
             return None
         number = 1
     if not 0 < number <= len(own_classes) or own_classes[number - 1] not in classes:
@@ -95,7 +101,9 @@ def _box(row: Row, own_classes: list[str], classes: list[str], is_named: bool) -
             f"{row.where} has class {number}, which is none of {first_few(classes)}. Name the "
             "classes, which count from 1, on the lines of gt/labels.txt."
         )
-    left, top = left - 1, top - 1  # MOT's first pixel is 1
-    return Box(
-        left, top, left + width, top + height, classes.index(own_classes[number - 1]), ignored
-    )
+    left, top, label = (
+        left - 1,
+        top - 1,
+        classes.index(own_classes[number - 1]),
+    )  # pixels count from 1
+    return Box(left, top, left + width, top + height, label, ignored)

@@ -1,11 +1,14 @@
 """Label files with a row for each box."""
 
 import math
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
 from mmvitpose.errors import InputError
 from mmvitpose.files import read_lines
+
+_NUMBER = re.compile(r"[-+]?\d[\d.,]*(e[-+]?\d+)?", re.IGNORECASE)
 
 
 class Row(list[str]):
@@ -30,13 +33,17 @@ class Row(list[str]):
 
 def read_rows(path: Path) -> Iterator[Row]:
     """Split at semicolons, tabs, commas or spaces. Titles above the first row are left out."""
-    started = False
-    for line in read_lines(path):
+    started, lines = False, read_lines(path)
+    for line in lines:
         separator = next((own for own in ";\t," if own in line), None)
         row = Row(cell.strip(" \"'") for cell in line.split(separator))
         while row and not row[-1]:
             row.pop()
-        started |= bool(row) and row[0].lstrip("-").replace(".", "").isdecimal() and len(row) > 1
+        started |= len(row) > 1 and bool(_NUMBER.fullmatch(row[0]))
         if started and row:
             row.where = f"{path}, in the row `{line[:60]}`,"
             yield row
+    if len(lines) > 1 and not started:
+        raise InputError(
+            f"No row of {path} starts with a frame's number. One is `{lines[-1][:60]}`."
+        )

@@ -37,6 +37,8 @@ class Canvas:
             raise InputError(
                 f"The canvas is {self.size}. A side is a multiple of {_UNIT}, up to {MAX_SIDE}."
             )
+        if self.short_side is not None and self.short_side < REGION:
+            raise InputError(f"`model.canvas.short_side` is at least {REGION} pixels, or None.")
         if self.stretch and not (
             np.less_equal(self.stretch, self.size).all() and min(self.stretch) > 0
         ):

@@ -27,12 +27,16 @@ class Masking:
     change_keep: float = 0.1
 
     def __post_init__(self) -> None:
+        if self.kind in ("off", None, False):
+            raise InputError("To turn the masks off, set `model.period=1`.")
         check_choice("`model.mask.kind`", self.kind, ("combined", "static", "dynamic"))
         for name in ("static_keep", "min_score", "change_keep"):
             if not 0 <= getattr(self, name) <= 1:
                 raise InputError(f"`model.mask.{name}` must be from 0 to 1.")
-        if self.margin < 0 or (self.change or 0) < 0:
-            raise InputError("`model.mask.margin` and `model.mask.change` cannot be negative.")
+        if type(self.margin) is not int or self.margin < 0:
+            raise InputError("`model.mask.margin` is a whole number of pixels, from 0.")
+        if isinstance(self.change, bool) or (self.change or 0) < 0:
+            raise InputError("`model.mask.change` is a number of grey levels, such as 6, or None.")
 
     @property
     def uses_prior(self) -> bool:

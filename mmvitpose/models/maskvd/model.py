@@ -85,6 +85,12 @@ class MaskVD(BaseModel):
             raise InputError(
                 "Pruning follows a class token's attention. Set `model.class_token=True`."
             )
+        if self.reuse.prune_keep < 1 and not {*self.reuse.prune_blocks} <= {
+            *range(len(self.backbone.layers))
+        }:
+            raise InputError(
+                f"`model.reuse.prune_blocks` are 0 to {len(self.backbone.layers) - 1}."
+            )
 
     def _build_rcnn(self, num_classes: int, options: HeadOptions) -> RCNN:
         # An FPN states no strides, and a CNN's first stage has 4.

@@ -41,6 +41,8 @@ class HeadOptions:
 
     def __post_init__(self) -> None:
         check_choice("`model.rcnn.box_loss`", self.box_loss, ("l1", "giou"))
+        if not isinstance(self.anchor_ratios, Sequence) or min(self.anchor_ratios, default=0) <= 0:
+            raise InputError("`model.rcnn.anchor_ratios` is a list of factors, as in [0.5,1,2].")
         for name in ("per_level", "proposals"):
             pair = getattr(self, name)
             if not isinstance(pair, Sequence) or len(pair) != 2 or min(pair) < 1:
@@ -49,9 +51,26 @@ class HeadOptions:
 
 def _matching(positive: float, negative: float, count: int, share: float, rpn: bool) -> ConfigDict:
     assigner = dict(type="MaxIoUAssigner", pos_iou_thr=positive, neg_iou_thr=negative)
-    assigner.update(min_pos_iou=0.1, match_low_quality=rpn, ignore_iof_thr=0.5)
+    assigner.update(min_pos_iou=0.1, match_low_quality=rpn)
     sampler = dict(type="RandomSampler", num=count, pos_fraction=share, add_gt_as_proposals=not rpn)
     return ConfigDict(assigner=assigner, sampler=sampler, allowed_border=-1, pos_weight=-1)
+
+
+class SparesIgnored:
+    """An assigner under which what lies in an ignored box is no background.
+
+    mmdet's own switch also takes away objects there, and fails where an image has no other box.
+    """
+
+    def __init__(self, assigner: Any) -> None:
+        self.assigner = assigner
+
+    def assign(self, candidates: InstanceData, truths: InstanceData, ignored: InstanceData) -> Any:
+        result = self.assigner.assign(candidates, truths)
+        if len(ignored) and len(candidates):
+            inside = self.assigner.iou_calculator(candidates.priors, ignored.bboxes, mode="iof")
+            result.gt_inds[(result.gt_inds == 0) & (inside.amax(1) > 0.5)] = -1
+        return result
 
 
 def _widen(module: nn.Module, inputs: Any, outputs: Any) -> Any:
@@ -94,6 +113,8 @@ class RCNN(nn.Module):
             )
         )
         self.roi_head = _build(self._roi_config(channels, num_classes))
+        self.rpn_head.assigner = SparesIgnored(self.rpn_head.assigner)
+        self.roi_head.bbox_assigner = SparesIgnored(self.roi_head.bbox_assigner)
         box_head = self.roi_head.bbox_head
         for head in (self.rpn_head, box_head):
             head.register_forward_hook(_widen)

@@ -25,6 +25,8 @@ class Augment:
     def __post_init__(self) -> None:
         if np.shape(self.zoom) != (2,) or not 0 < self.zoom[0] <= self.zoom[1] <= 8:
             raise InputError("`model.augment.zoom` is the least and the largest factor, up to 8.")
+        if not 0 <= self.flip <= 1:
+            raise InputError("`model.augment.flip` is a chance, from 0 to 1.")
 
     def __call__(
         self, frame: Tensor, labels: dict[str, Any], canvas: Canvas
