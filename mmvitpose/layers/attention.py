@@ -2,8 +2,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from mmvitpose.layers.attention_dropout import attend_in_chunks
 from mmvitpose.layers.attention_matrix import AttentionMatrix, FullMatrix
+from mmvitpose.layers.chunked_attention import attend_in_chunks, beats_fused
 
 
 class Attention(nn.Module):
@@ -38,10 +38,10 @@ class Attention(nn.Module):
     def attend(
         self, query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None = None
     ) -> Tensor:
-        """Mix the values. `mask` is True where a query may see a key."""
+        """Mix the values. `mask` is True where a query may see a key, or adds to the logits."""
         dropout = self.dropout_rate if self.training else 0.0
-        if dropout and query.is_cpu and mask is None and len(query):
-            return attend_in_chunks(query, key, value, dropout)
+        if beats_fused(query, mask, dropout):
+            return attend_in_chunks(query, key, value, dropout, mask)
         return F.scaled_dot_product_attention(query, key, value, mask, dropout)
 
     def forward(self, tokens: Tensor, **inputs: Tensor | None) -> Tensor:

@@ -1,6 +1,7 @@
 """Attention from a few tokens of a grid, to the keys and values that earlier frames left."""
 
 import math
+from functools import lru_cache
 
 import numpy as np
 import torch
@@ -8,6 +9,17 @@ from torch import Tensor
 
 from mmvitpose.layers.padded_attention import PaddedAttention
 from mmvitpose.layers.windows import Pair
+
+
+def _rounded_up(count: int, least_step: int) -> int:
+    step = max(least_step, 2 ** (count.bit_length() - 4))
+    return count + -count % step
+
+
+def with_repeats(indices: np.ndarray, least_step: int = 8) -> np.ndarray:
+    """The last one repeated, up to one of a few lengths. A CPU compiles a kernel for each."""
+    count = _rounded_up(len(indices), least_step)
+    return indices[np.arange(count).clip(max=len(indices) - 1)]
 
 
 class Selection:
@@ -22,9 +34,12 @@ class Selection:
         used = np.unique(owners) if skip_empty else np.arange(down * across)
         groups = used.searchsorted(owners)
         counts, order = np.bincount(groups, minlength=len(used)), groups.argsort(kind="stable")
-        places = groups * counts.max()
+        longest = int(counts.max())
+        if down * across > 1 and longest < math.prod(window):
+            longest = _rounded_up(longest, 4)
+        places = groups * longest
         places[order] += np.arange(len(kept)) - (counts.cumsum() - counts)[groups[order]]
-        members = np.zeros(len(used) * counts.max(), int)
+        members = np.zeros(len(used) * longest, int)
         members[places] = np.arange(len(kept))
 
         def moved(values: np.ndarray) -> Tensor:
@@ -77,7 +92,9 @@ class KeptAttention:
         windows = rows[:, -2:].unflatten(0, (kept.windows, -1))
         windows = windows if asking.used is None else windows.index_select(0, asking.used)
         key, value = windows.permute(2, 0, 3, 1, 4)
-        bias = self._bias(query, asking, alone=key.shape[2] < math.prod(kept.window))
+        bias = self._bias(
+            query, asking, alone=self.stores == "nothing" and len(tokens) < math.prod(kept.window)
+        )
         mixed = attention.attend(asking.grouped(query), key, value, bias)
         self.macs += (2 * len(asking.members) * key.shape[2] + len(tokens) * width) * width
         mixed = asking.ungrouped(mixed)
@@ -116,7 +133,15 @@ class KeptAttention:
         ]
         terms = asking.grouped(query @ torch.cat(vectors, 1).mT)
         self.macs += query.numel() * terms.shape[3]
+        if alone or terms.dtype != torch.float32:  # half precision multiplies faster than it adds
+            codes = _codes(asking.window, terms.dtype, terms.device)
+            return terms @ (codes[:, asking.slots] if alone else codes)
         down, across = terms.split(asking.window, 3)
-        if alone:
-            return down[..., asking.y] + across[..., asking.x]
         return (down[..., None] + across[..., None, :]).flatten(3)
+
+
+@lru_cache(maxsize=8)
+def _codes(window: Pair, dtype: torch.dtype, device: torch.device) -> Tensor:
+    """(rows + columns, slots): 1 at each slot's row, and at its column."""
+    rows, columns = (torch.eye(side, dtype=dtype, device=device) for side in window)
+    return torch.cat([rows.repeat_interleave(window[1], 1), columns.repeat(1, window[0])])

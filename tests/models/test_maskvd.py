@@ -147,6 +147,18 @@ def test_what_must_equal_the_unmasked_detector_does(case, seed):
         assert_same_boxes(found, mmdets_boxes(model, model(canvas_of(model, frame))))
 
 
+def test_in_bf16_a_stream_stays_near_float32():
+    outputs = []
+    for enabled in (False, True):
+        torch.manual_seed(0)
+        rng, stream = np.random.default_rng(0), Stream(build())
+        with torch.autocast("cpu", enabled=enabled):
+            for _ in range(3):
+                stream(random_frame(rng), kept=rng.random(GRID) < 0.1)
+        outputs.append(stream._detector.heads.levels[0].outputs)
+    assert_matches(*outputs, 0.05)
+
+
 @torch.no_grad()
 @pytest.mark.parametrize("prune_keep", [1, 0.6])
 def test_without_windows_masked_tokens_are_dropped_and_others_pruned(prune_keep):

@@ -13,7 +13,7 @@ from torch import Tensor
 
 from mmvitpose.errors import InputError, check_choice
 from mmvitpose.layers import Block
-from mmvitpose.layers.kept_attention import KeptAttention, Selection
+from mmvitpose.layers.kept_attention import KeptAttention, Selection, with_repeats
 from mmvitpose.layers.padded_attention import PaddedAttention
 from mmvitpose.models.maskvd.canvas import REGION, Shape
 
@@ -45,6 +45,8 @@ class Reuse:
 class TokenEncoder:
     """Holds the latest `output` (N, C) of every token. `macs` are the last frame's."""
 
+    may_repeat = False  # whether a token that comes twice changes no result
+
     def __init__(self, model: Any, grid: Shape) -> None:
         self.backbone, self.reuse, self.grid = model.backbone, model.reuse, grid
         self.positions = self.backbone.positions(grid).flatten(0, 2)
@@ -63,6 +65,7 @@ class TokenEncoder:
         if self.reuse.fill == "zeros":
             self.output.zero_()
         if len(indices):
+            indices = with_repeats(indices) if self.may_repeat else indices
             tokens, indices = self.encode(self._embed(image, indices), indices, is_whole=False)
             self.output[torch.from_numpy(indices)] = self.backbone.norm(tokens)
             changed.flat[indices] = True
@@ -103,6 +106,7 @@ class WindowedEncoder(TokenEncoder):
                 raise InputError("Testing a detector needs our own blocks and their attention.")
             own = "nothing" if alone and not block.attn.window else stores
             self.attentions.append(KeptAttention(block.attn, grid, own))
+        self.may_repeat = not alone
         self._everything = self._select(np.arange(math.prod(grid)))
 
     def _select(self, indices: np.ndarray) -> dict[Shape | None, Selection]:

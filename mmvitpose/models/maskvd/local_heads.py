@@ -9,6 +9,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from mmvitpose.layers.kept_attention import with_repeats
 from mmvitpose.models.maskvd.canvas import REGION
 from mmvitpose.models.maskvd.rcnn import RCNN
 
@@ -88,7 +89,8 @@ class LocalLevel:
         )
 
     def _update_near(self, tokens: Tensor, changed: np.ndarray) -> int:
-        level, side, (y, x) = self.level, REGION // self.level.stride, changed.nonzero()
+        level, side = self.level, REGION // self.level.stride
+        y, x = np.divmod(with_repeats(np.flatnonzero(changed)), changed.shape[1])
         values = level.lateral(tokens[y, x][:, None, None]).flatten(0, 2)
         down, across = np.indices((side, side))
         cells = tuple(
@@ -99,7 +101,7 @@ class LocalLevel:
         for stage in self.stages:
             stage.write(cells, values)
             reach = cv2.dilate(reach, _NEIGHBOURS)
-            places = np.flatnonzero(reach)
+            places = with_repeats(np.flatnonzero(reach))
             cells, at = (
                 np.divmod(places, reach.shape[1]),
                 torch.from_numpy(places).to(values.device),
