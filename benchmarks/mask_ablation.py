@@ -2,9 +2,10 @@
 
 import argparse
 import json
+import os
+import subprocess
 import sys
 import tempfile
-from contextlib import redirect_stdout
 from pathlib import Path
 
 from matplotlib.figure import Figure
@@ -12,8 +13,6 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-import benchmarks.probes  # noqa: F401, for its stopwatch
-from mmvitpose.cli import main as command_line
 from mmvitpose.engine.hardware import device_name
 
 PAPER = "mask.change=None"
@@ -21,22 +20,29 @@ ROWS = {
     "unmasked": "period=1",
     "default": "",
     "the authors' way": "reuse.queries=all reuse.heads=dense reuse.skip_empty_windows=False",
-    "default, period 4": "period=4",
-    "default, period 32": "period=32",
-    "static": f"{PAPER} mask.kind=static mask.static_keep=0.2",
-    "dynamic": f"{PAPER} mask.kind=dynamic",
-    "combined": f"{PAPER} mask.static_keep=0.1",
-    "combined, period 4": f"{PAPER} mask.static_keep=0.1 period=4",
+    "at most 10% changed": "mask.change_keep=0.1",
+    "static, period 8": f"{PAPER} period=8 mask.kind=static mask.static_keep=0.2",
+    "dynamic, period 8": f"{PAPER} period=8 mask.kind=dynamic",
+    "combined, period 8": f"{PAPER} period=8 mask.static_keep=0.1",
+    "combined, period 4": f"{PAPER} period=4 mask.static_keep=0.1",
+    "combined, period 32": f"{PAPER} period=32 mask.static_keep=0.1",
 }
 
 
-def test(arguments: list[str], options: str, number: int) -> dict[str, float]:
-    with tempfile.TemporaryDirectory() as folder, redirect_stdout(sys.stderr):
+def test(arguments: list[str], options: str) -> dict[str, float]:
+    with tempfile.TemporaryDirectory() as folder:
         record = Path(folder, "record.json")
         settings = [f"model.{option}" for option in options.split()]
-        settings += [f"default_hooks.stopwatch.{own}" for own in ("type=Stopwatch", "warm_up=1")]
-        settings += [f"default_hooks.stopwatch.out={record}", f"experiment_name=row{number}"]
-        command_line(["test", *arguments, "--work-dir", folder, "--cfg-options", *settings])
+        settings += [
+            f"default_hooks.stopwatch.{own}"
+            for own in ("type=Stopwatch", "warm_up=8", f"out={record}")
+        ]
+        settings += ["custom_imports.imports=benchmarks.probes"]
+        command = [sys.executable, "-m", "mmvitpose", "test", *arguments, "--work-dir", folder]
+        env = os.environ | {"PYTHONPATH": str(Path(__file__).parents[1])}
+        subprocess.run(
+            [*command, "--cfg-options", *settings], env=env, stdout=sys.stderr, check=True
+        )
         metrics, times = (
             json.loads(own.read_text()) for own in (Path(folder, "metrics.json"), record)
         )
@@ -66,7 +72,7 @@ def main() -> None:
     )
     args, arguments = parser.parse_known_args()
     rows = {"unmasked": ROWS["unmasked"]} | {own: own for own in args.row} if args.row else ROWS
-    results = {name: test(arguments, rows[name], number) for number, name in enumerate(rows)}
+    results = {name: test(arguments, options) for name, options in rows.items()}
 
     columns = "masks", "mAP-50", "mAP", "keep rate", "GMACs", "ms", "ratio", "wall ms", "ratio"
     table, whole = Table(*columns, box=box.MARKDOWN), results["unmasked"]

@@ -7,7 +7,6 @@ model = dict(
     neck=dict(out_channels=48, strides=(8, 16)),
     rcnn=dict(anchor_ratios=(2,), box_width=128, samples=64),
     augment=dict(zoom=(0.8, 1.1)),
-    period=8,
 )
 
 _videos = dict(type="FigureVideosDataset", data_root="data/figures", camera="both", part=(0, 1))

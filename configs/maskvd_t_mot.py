@@ -31,7 +31,7 @@ model = dict(
     ),
     canvas=dict(crop_padding=True),
     augment=dict(zoom=(0.6, 1.2)),
-    period=16,
+    period=32,
     mask=dict(static_keep=0.02, change=6),
 )
 

@@ -17,14 +17,14 @@ _CELL = 4  # pixels are compared as means over such squares, which evens out noi
 
 @dataclass(frozen=True)
 class Masking:
-    """A model's `mask`. `change` is in grey levels, and the two keep rates are of the canvas."""
+    """A model's `mask`. `change` is in grey levels, and the keep rates are shares of the canvas."""
 
     kind: Literal["combined", "static", "dynamic"] = "combined"
     static_keep: float = 0.1
     min_score: float = 0.5
     margin: int = 0
     change: float | None = None
-    change_keep: float = 0.1
+    change_keep: float = 1.0
 
     def __post_init__(self) -> None:
         if self.kind in ("off", None, False):

@@ -11,6 +11,7 @@ from mmengine.registry import DefaultScope
 from mmengine.structures import InstanceData
 from mmengine.utils import apply_to
 from torch import Tensor, nn
+from torchvision.ops import batched_nms
 
 from mmvitpose.errors import InputError, check_choice
 
@@ -93,6 +94,7 @@ class RCNN(nn.Module):
     ) -> None:
         super().__init__()
         self.options = options
+        self._anchors: tuple[Any, Any] = None, None  # the last test's grids, and theirs
         self.roi_strides = [stride for stride in strides if stride <= 32]
         self.training_proposals, self.test_proposals = (
             ConfigDict(
@@ -185,15 +187,24 @@ class RCNN(nn.Module):
         return torch.cat(outputs, -1).float()
 
     def propose(self, outputs: Sequence[Tensor], shape: Shape) -> Tensor:
-        """(P, 4), from each level's `anchor_outputs` (H, W, 5 * anchors)."""
-        count = len(self.options.anchor_ratios)
-        parts = [own.permute(2, 0, 1)[None].split([count, 4 * count], 1) for own in outputs]
-        (found,) = self.rpn_head.predict_by_feat(
-            *zip(*parts, strict=True),
-            batch_img_metas=[dict(img_shape=shape)],
-            cfg=self.test_proposals,
-        )
-        return found.bboxes
+        """(P, 4), from each level's `anchor_outputs` (H, W, 5 * anchors).
+
+        As mmdet's `predict_by_feat`, which would make and sort every anchor for each frame.
+        """
+        count, config, best = len(self.options.anchor_ratios), self.test_proposals, []
+        grids, device = tuple(own.shape[:2] for own in outputs), outputs[0].device
+        if self._anchors[0] != (grids, device):
+            anchors = self.rpn_head.prior_generator.grid_priors(grids, device=device)
+            self._anchors = (grids, device), anchors
+        for level, (own, anchors) in enumerate(zip(outputs, self._anchors[1], strict=True)):
+            logits, chosen = own[..., :count].flatten().topk(min(config.nms_pre, len(anchors)))
+            deltas = own[..., count:].reshape(-1, 4)[chosen]
+            best.append((anchors[chosen], deltas, logits, torch.full_like(chosen, level)))
+        anchors, deltas, logits, levels = map(torch.cat, zip(*best, strict=True))
+        boxes = self.rpn_head.bbox_coder.decode(anchors, deltas, max_shape=shape)
+        real = (boxes[:, 2:] > boxes[:, :2]).all(1).nonzero()[:, 0]
+        kept = batched_nms(boxes[real], logits[real], levels[real], config.nms.iou_threshold)
+        return boxes[real[kept[: config.max_per_img]]]
 
     def classify(self, maps: Sequence[Tensor], proposals: Tensor) -> Tensor:
         """(P, 5 * classes + 1): the logits, with the background's last, and then the deltas."""
