@@ -10,8 +10,8 @@ from mmvitpose.structures import Detections
 from mmvitpose.visualization.images import captioned, font, tile
 from mmvitpose.visualization.segments import class_colours
 
-_REASONS = dict(static=(255, 150, 0), dynamic=(0, 220, 0), changed=(0, 140, 255), given=(255,) * 3)
-_LEGEND = "blue: static, green: detected before, orange: changed, dark: reused"
+_REASONS = dict(static=(255, 150, 0), dynamic=(0, 220, 0), changed=(60, 60, 255), given=(255,) * 3)
+_LEGEND = "blue: static, green: dynamic, red: changed"
 
 
 def _over_frame(regions: np.ndarray, region: Sequence[float], frame: np.ndarray) -> np.ndarray:
@@ -28,13 +28,16 @@ def _with_masks(
 ) -> np.ndarray:
     if not masks:
         return frame
-    tints = np.zeros((*next(iter(masks.values())).shape, 3), np.uint8)
-    for reason, mask in masks.items():
-        tints[mask] = _REASONS[reason]
-    tints = _over_frame(tints, region, frame)
-    return np.where(
-        tints.any(2, keepdims=True), cv2.addWeighted(frame, 0.8, tints, 0.25, 0), frame // 2
-    )
+    regions = {
+        name: _over_frame(mask.view(np.uint8), region, frame) for name, mask in masks.items()
+    }
+    picture = np.where(np.any([*regions.values()], 0)[..., None], frame, frame // 2)
+    for reason, mask in regions.items():
+        outlines, _ = cv2.findContours(
+            np.ascontiguousarray(mask), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE
+        )
+        cv2.drawContours(picture, outlines, -1, _REASONS[reason], 1 + frame.shape[1] // 1000)
+    return picture
 
 
 def draw_detections(
