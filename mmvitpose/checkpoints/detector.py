@@ -65,7 +65,7 @@ def _check_parts(checkpoint: Checkpoint, wanted: Weights) -> None:
 def _prior_fits(checkpoint: Checkpoint, model: Any) -> bool:
     """Whether frames lie on the canvas as they did when the prior was made."""
     prior = checkpoint.weights.get("prior")
-    stored = checkpoint.content.get("config", {}).get("model", {}).get("canvas") or {}
+    stored: Any = checkpoint.content.get("config", {}).get("model", {}).get("canvas") or {}
     same = [
         np.array_equal(stored.get(key), getattr(model.canvas, key))
         for key in ("short_side", "stretch")

@@ -7,10 +7,10 @@ import time
 from collections.abc import Callable, Sequence
 
 from mmvitpose import __version__
-from mmvitpose.cli import explain, test, train
+from mmvitpose.cli import check, explain, new, test, train
 from mmvitpose.errors import InputError
 
-COMMANDS = {"train": train, "test": test, "explain": explain}
+COMMANDS = {"new": new, "check": check, "train": train, "test": test, "explain": explain}
 
 
 def main(argv: Sequence[str] | None = None) -> None:

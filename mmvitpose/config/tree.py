@@ -23,3 +23,8 @@ def crop_size(loader: Any) -> tuple[int, int] | None:
     """The (width, height) that a data loader's pipeline ends at."""
     sizes = [entry["input_size"] for _, entry in nested_dicts(loader) if "input_size" in entry]
     return (sizes[-1][0], sizes[-1][1]) if sizes else None
+
+
+def inert(code: str) -> str:
+    """Escape the `{{` in string literals, where mmengine would put in variables as it reads."""
+    return code.replace("{{", r"\x7b\x7b")

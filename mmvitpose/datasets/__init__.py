@@ -1,3 +1,4 @@
+from mmvitpose.datasets.exports import KeypointExport
 from mmvitpose.datasets.figures import (
     FigurePartsDataset,
     FigurePeopleDataset,
@@ -62,6 +63,7 @@ __all__ = [
     "IdentitySampler",
     "ImageFolder",
     "ImageNetVID",
+    "KeypointExport",
     "KittiTracking",
     "LabelFolders",
     "LoadEarlierFrames",

@@ -14,7 +14,7 @@ from mmvitpose.datasets.photos import Size, check_photos
 from mmvitpose.errors import InputError
 from mmvitpose.registry import DATASETS
 
-_SKELETON_KEYS = (
+SKELETON_KEYS = (
     "dataset_name",
     "upper_body_ids",
     "lower_body_ids",
@@ -77,7 +77,7 @@ class CheckedDataset(BaseCocoStyleDataset):
 
     def get_data_info(self, idx: int) -> Entry:
         # mmpose deep-copies the skeleton for every sample, though transforms only read it.
-        skeleton = {key: self._metainfo[key] for key in _SKELETON_KEYS}
+        skeleton = {key: self._metainfo[key] for key in SKELETON_KEYS}
         return BaseDataset.get_data_info(self, idx) | skeleton
 
 

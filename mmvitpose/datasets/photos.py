@@ -67,11 +67,16 @@ def check_photos(labelled_sizes: Mapping[str, Size | None], ann_file: str) -> se
     return unrotated
 
 
-def read_sizes(paths: list[str]) -> dict[str, tuple[Size, Size]]:
-    """Each photo's size as it is stored and as it is shown. Damaged ones are refused."""
+def try_sizes(paths: list[str]) -> dict[str, tuple[Size, Size]]:
+    """Each intact photo's size, as it is stored and as it is shown."""
     with ThreadPoolExecutor(8) as pool:  # waiting on storage, which may be remote
         headers = zip(paths, pool.map(_read_header, paths), strict=True)
-        sizes = {path: header for path, header in headers if header}
+        return {path: header for path, header in headers if header}
+
+
+def read_sizes(paths: list[str]) -> dict[str, tuple[Size, Size]]:
+    """`try_sizes`, with damaged photos refused."""
+    sizes = try_sizes(paths)
     if damaged := [path for path in paths if path not in sizes]:
         raise _unreadable(damaged)
     return sizes

@@ -84,13 +84,16 @@ class UDPCrop(BaseTransform):
 
 @TRANSFORMS.register_module()
 class RandomMirror(BaseTransform):
-    """Mirror the crop, and swap left and right. mmpose's `RandomFlip` copies the whole photo."""
+    """Mirror the crop, and swap left and right. mmpose's `RandomFlip` copies the whole photo.
+
+    Where the dataset does not know its `flip_indices`, nothing is mirrored.
+    """
 
     def __init__(self, prob: float = 0.5) -> None:
         self.prob = prob
 
     def transform(self, results: Results) -> Results:
-        if np.random.rand() < self.prob:
+        if np.random.rand() < self.prob and results["flip_indices"] is not None:
             order = results["flip_indices"]
             keypoints = results["transformed_keypoints"][:, order]
             keypoints[..., 0] = results["input_size"][0] - 1 - keypoints[..., 0]

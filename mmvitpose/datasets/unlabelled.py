@@ -21,7 +21,11 @@ SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".webp", ".tif", ".tiff")
 
 
 def find_images(folder: str) -> list[str]:
-    """Every image in `folder` and below, in a fixed order. Hidden files and folders are not."""
+    return find_files(folder, SUFFIXES)
+
+
+def find_files(folder: str, suffixes: tuple[str, ...]) -> list[str]:
+    """Every such file in `folder` and below, in a fixed order, but for hidden ones."""
     paths, visited = [], set()
     for parent, folders, files in os.walk(folder, followlinks=True):
         if (real := os.path.realpath(parent)) in visited:  # through a link
@@ -29,7 +33,7 @@ def find_images(folder: str) -> list[str]:
             continue
         visited.add(real)
         folders[:] = sorted(name for name in folders if not name.startswith("."))
-        names = [name for name in files if name.lower().endswith(SUFFIXES) and name[0] != "."]
+        names = [name for name in files if name.lower().endswith(suffixes) and name[0] != "."]
         paths += [os.path.join(parent, name) for name in sorted(names)]
     return paths
 

@@ -22,7 +22,7 @@ from mmvitpose.checkpoints import (
 )
 from mmvitpose.config import blamed_on
 from mmvitpose.config.multi_dataset import metrics_for
-from mmvitpose.config.tree import as_list
+from mmvitpose.config.tree import as_list, inert
 from mmvitpose.console import prints_to_log, quieten, say
 from mmvitpose.datasets import MultiDataset
 from mmvitpose.engine import loaders, schedule, work_dir
@@ -262,7 +262,8 @@ class Runner(mmengine.runner.Runner):
             # A run from this copy is a new run, and must not continue this one unasked.
             own = {"resume", "work_dir", "launcher", "load_from" if self._resume is True else ""}
             settings = {key: value for key, value in self.cfg.items() if key not in own}
-            write_text(folder / source.name, Config(settings, format_python_code=False).pretty_text)
+            text = Config(settings, format_python_code=False).pretty_text
+            write_text(folder / source.name, inert(text))
 
     # Checkpoints
 

@@ -29,15 +29,18 @@ def describe_data(title: str, dataset: Any) -> None:
         for name, part in dataset.named.items():
             describe_data(f"{title}, {name}", part)
         return
+    say(f"{title}: {data_summary(dataset)}.")
+
+
+def data_summary(dataset: Any) -> str:
     if hasattr(dataset, "describe"):
-        say(f"{title}: {dataset.describe()}.")
-        return
+        return dataset.describe()
     boxes = getattr(dataset, "bbox_file", None)
     source = f" from {path}" if (path := boxes or getattr(dataset, "ann_file", None)) else ""
     skipped = getattr(dataset, "skipped", 0)
     unused = f" ({skipped:,} more are crowds or have no keypoints or box)" if skipped else ""
     kind = "detector boxes" if boxes else "instances" if path else "images"
-    say(f"{title}: {len(dataset):,} {kind}{source}{unused}.")
+    return f"{len(dataset):,} {kind}{source}{unused}"
 
 
 def describe_changes(stored: dict[str, Any], current: dict[str, Any]) -> None:

@@ -9,6 +9,7 @@ from mmpose import evaluation as stock
 from xtcocotools.coco import COCO
 from xtcocotools.cocoeval import COCOeval
 
+from mmvitpose.console import prints_to_log
 from mmvitpose.datasets.coco_files import read_annotations
 from mmvitpose.errors import InputError
 from mmvitpose.evaluation.oks import oks_nms, pose_scores
@@ -53,6 +54,11 @@ class CocoMetric(stock.CocoMetric):
                 )
             self.coco = COCO(path, ann_data=content)
         stock.CocoMetric.dataset_meta.fset(self, meta)
+
+    def check_dataset(self, dataset: Any) -> None:
+        if hasattr(dataset, "as_coco") and not self.ann_file:
+            with prints_to_log():
+                self.coco = COCO(str(dataset.source), ann_data=dataset.as_coco())
 
     def takes_whole(self, predictions: Any) -> bool:
         """Whether the paper's protocol applies, on arrays. Other options run mmpose's own code."""

@@ -73,6 +73,12 @@ class PoseEstimator(TopdownPoseEstimator):
                     "decoder. Use `model.type=MultiDatasetEstimator`."
                 )
         check_keypoint_count(self.head, metainfo, "model.head")
+        if (
+            self.test_cfg.get("flip_test")
+            and not self.has_batched_head
+            and metainfo.get("flip_indices", ()) is None
+        ):
+            raise InputError("The flip pairs are unknown. Set `model.test_cfg.flip_test=False`.")
 
     def loss(self, inputs: Tensor, data_samples: Any) -> dict[str, Tensor]:
         if self.distiller is not None:
@@ -101,9 +107,9 @@ class PoseEstimator(TopdownPoseEstimator):
         kept = heatmaps.detach() if self.test_cfg.get("output_heatmaps") else None
         return PosePredictions(data_samples, keypoints, scores, kept)
 
-    def heatmaps(self, images: Tensor, flip_indices: Sequence[int]) -> Tensor:
-        """The float32 maps to decode, with the flip test if `test_cfg` asks for it."""
-        if not self.test_cfg.get("flip_test"):
+    def heatmaps(self, images: Tensor, flip_indices: Sequence[int] | None) -> Tensor:
+        """The float32 maps to decode, with the flip test if it is on and the pairs are known."""
+        if not self.test_cfg.get("flip_test") or flip_indices is None:
             return self._forward(images).float()
         views = [images, images.flip(-1)]
         if images.is_cpu:  # where a larger batch only costs memory

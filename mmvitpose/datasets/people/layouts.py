@@ -1,4 +1,3 @@
-import hashlib
 import os
 import re
 from abc import ABC, abstractmethod
@@ -7,6 +6,7 @@ from typing import Any, Literal
 
 from mmengine.dataset import BaseDataset
 
+from mmvitpose.datasets.holding_out import held_names
 from mmvitpose.datasets.photos import check_photos
 from mmvitpose.datasets.unlabelled import SUFFIXES, find_images
 from mmvitpose.errors import InputError, check_choice, first_few
@@ -73,11 +73,6 @@ def _images(folder: Path) -> list[str]:
     if not (paths := find_images(str(folder))):
         raise InputError(f"{folder} holds no image ({', '.join(SUFFIXES)}).")
     return paths
-
-
-def _lot(name: str) -> float:
-    """From 0 to 1."""
-    return int.from_bytes(hashlib.sha256(os.fsencode(name)).digest()[:4]) / 2**32
 
 
 def _as(crops: list[Crop], query: bool, gallery: bool) -> list[Crop]:
@@ -166,10 +161,9 @@ class PersonFolders(PeopleDataset):
         if other := self._folder("query", "gallery", "val", "test"):
             raise InputError(f"{self.data_root} has `{other.name}`, but not the rest of its split.")
         crops = self._read(Path(self.data_root))
-        # The name alone decides, so adding people moves nobody; but a test needs two.
-        lots = sorted((_lot(name), name) for name in {crop["person"] for crop in crops})
-        count = max(2, sum(lot < self.held_out for lot, _ in lots)) if self.held_out else 0
-        held = {name for _, name in lots[:count]}
+        held = held_names(
+            (crop["person"] for crop in crops), self.held_out, least=2
+        )  # as a test needs
         return (
             [crop for crop in crops if crop["person"] not in held],
             [crop for crop in crops if crop["person"] in held],

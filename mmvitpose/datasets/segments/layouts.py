@@ -8,6 +8,7 @@ from typing import Any
 from mmengine.dataset import BaseDataset
 
 from mmvitpose.classes import check_classes, check_palette, check_same_meaning
+from mmvitpose.datasets.holding_out import held_groups, original_name
 from mmvitpose.datasets.photos import read_sizes
 from mmvitpose.datasets.segments import label_values
 from mmvitpose.datasets.segments.label_files import Survey, survey
@@ -27,7 +28,8 @@ class LabelFolders(BaseDataset):
 
     `metainfo` may name the `classes`, and give their `palette`. `values` lists the stored value, or
     values, of each class; by default they count from 0 or, with `reduce_zero_label`, from 1.
-    `ignore` lists the values of unlabelled pixels, by default 255.
+    `ignore` lists the values of unlabelled pixels, by default 255. With `held_out`, that share of
+    the images is for `test_mode`, and the rest for training.
     """
 
     def __init__(
@@ -40,6 +42,7 @@ class LabelFolders(BaseDataset):
         image_ending: str = "",
         label_ending: str = "",
         split_file: str = "",
+        held_out: float = 0,
         **options: Any,
     ) -> None:
         if data_prefix.keys() != {"img", "labels"}:
@@ -56,6 +59,7 @@ class LabelFolders(BaseDataset):
                 "the first is stored as 1, or list their `values`."
             )
         self.first = int(reduce_zero_label)
+        self.held_out = held_out
         self.endings = image_ending, label_ending
         self.split_file = split_file and os.path.join(data_root, split_file)
         super().__init__(data_root=data_root, data_prefix=data_prefix, **options)
@@ -89,11 +93,13 @@ class LabelFolders(BaseDataset):
             if stored != shown:
                 upright[image] = size == shown
         self.sizes = {surveys[label].size: image for image, label in pairs.values()}
+        held = held_groups(map(original_name, pairs), self.held_out)
         # Sizes cannot tell for a half turn or a square. The same tool labelled those.
         usual = any(upright.values()) or not upright
         return [
             dict(name=name, img_path=image, label_path=label, upright=upright.get(image, usual))
             for name, (image, label) in pairs.items()
+            if not held or (original_name(name) in held) == self.test_mode
         ]
 
     def _read_values(self, surveys: Mapping[str, Survey]) -> None:

@@ -8,6 +8,7 @@ import numpy as np
 from mmengine.dataset import BaseDataset
 
 from mmvitpose.classes import check_classes
+from mmvitpose.datasets.holding_out import held_groups, original_name
 from mmvitpose.datasets.photos import read_sizes
 from mmvitpose.datasets.unlabelled import find_images
 from mmvitpose.errors import InputError, first_few
@@ -29,11 +30,17 @@ class Frames(BaseDataset):
     """Frames with boxes, video by video. A subclass reads them in `read_frames`.
 
     `part` is the stretch of each video to use, as two shares of its length. Of that, every
-    `every`-th frame is taken.
+    `every`-th frame is taken. With `held_out`, that share of the videos is for `test_mode`, and the
+    rest for training.
     """
 
     def __init__(
-        self, data_root: str, part: Sequence[float] = (0, 1), every: int = 1, **options: Any
+        self,
+        data_root: str,
+        part: Sequence[float] = (0, 1),
+        every: int = 1,
+        held_out: float = 0,
+        **options: Any,
     ) -> None:
         if np.shape(part) != (2,) or not 0 <= part[0] < part[1] <= 1:
             raise InputError(
@@ -41,7 +48,7 @@ class Frames(BaseDataset):
             )
         if type(every) is not int or every < 1:
             raise InputError("The dataset's `every` is a whole number of frames.")
-        self.part, self.every = part, every
+        self.part, self.every, self.held_out = part, every, held_out
         self.root = Path(data_root)
         super().__init__(data_root=data_root, **dict(data_prefix={}) | options)
 
@@ -57,7 +64,12 @@ class Frames(BaseDataset):
         if not self.root.is_dir():
             raise InputError(f"The folder {self.root} does not exist. Name one with `--data-root`.")
         self.counts = Counter[str]()
-        frames = list(map(self._with_arrays, self.read_frames()))
+        frames = list(self.read_frames())
+        if held := held_groups((original_name(own["video"]) for own in frames), self.held_out):
+            frames = [
+                own for own in frames if (original_name(own["video"]) in held) == self.test_mode
+            ]
+        frames = list(map(self._with_arrays, frames))
         classes = check_classes(self._metainfo["classes"], is_segmentation=False)
         self._metainfo.update(classes=classes, has_boxes=True)
         if not self.counts["boxes"]:

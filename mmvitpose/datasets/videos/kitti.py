@@ -2,6 +2,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
+from mmvitpose.datasets.tables import read_rows
 from mmvitpose.datasets.videos.base import (
     Box,
     Frame,
@@ -10,7 +11,6 @@ from mmvitpose.datasets.videos.base import (
     image_frames,
     numbered_images,
 )
-from mmvitpose.datasets.videos.tables import read_rows
 from mmvitpose.errors import InputError
 from mmvitpose.registry import DATASETS
 

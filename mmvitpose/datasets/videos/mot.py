@@ -5,6 +5,7 @@ from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
 
+from mmvitpose.datasets.tables import Row, read_rows
 from mmvitpose.datasets.video_files import VIDEO_SUFFIXES, checksum, read_video
 from mmvitpose.datasets.videos.base import (
     Box,
@@ -14,7 +15,6 @@ from mmvitpose.datasets.videos.base import (
     image_frames,
     numbered_images,
 )
-from mmvitpose.datasets.videos.tables import Row, read_rows
 from mmvitpose.errors import InputError, first_few
 from mmvitpose.files import read_lines
 from mmvitpose.registry import DATASETS

@@ -26,6 +26,7 @@ class ResultsHook(Hook):
         self.out = out
         self._latest: dict[str, Any] = {}
         self._per_class: dict[str, dict[str, float | None]] = {}
+        self._row = "class"
 
     @master_only
     def after_val_epoch(self, runner: Any, metrics: dict[str, Any]) -> None:
@@ -54,9 +55,12 @@ class ResultsHook(Hook):
         self._latest, dataset = to_plain(metrics), loop.dataloader.dataset
         for metric in loop.evaluator.metrics:
             if hasattr(metric, "per_class"):
-                self._per_class = metric.per_class
+                self._per_class, self._row = (
+                    metric.per_class,
+                    getattr(metric, "table_title", "class"),
+                )
                 text = json.dumps(metric.per_class, indent=2)
-                write_text(Path(runner.work_dir, "per_class.json"), text + "\n")
+                write_text(Path(runner.work_dir, f"per_{self._row}.json"), text + "\n")
         parts = dataset.named.values() if hasattr(dataset, "named") else [dataset]
         if boxes := [str(part.bbox_file or "gt") for part in parts if hasattr(part, "bbox_file")]:
             self._latest["boxes"] = ", ".join(dict.fromkeys(boxes))
@@ -78,12 +82,12 @@ class ResultsHook(Hook):
             table.add_row(*left, "", *right)
         console.print(f"{title}:")
         if self._per_class:
-            console.print(_class_table(self._per_class))
+            console.print(_class_table(self._row, self._per_class))
         console.print(table)
 
 
-def _class_table(per_class: dict[str, dict[str, float | None]]) -> Table:
-    table = Table("class", *next(iter(per_class.values())), box=box.SIMPLE_HEAD)
+def _class_table(title: str, per_class: dict[str, dict[str, float | None]]) -> Table:
+    table = Table(title, *next(iter(per_class.values())), box=box.SIMPLE_HEAD)
     for name, row in per_class.items():
         table.add_row(Text(name), *("-" if own is None else f"{own:.3f}" for own in row.values()))
     return table
