@@ -33,11 +33,9 @@ def _coco_split(request: Request, path: Path, split: str | None) -> dict[str, An
             f"None of the images of {path}, such as {pictures[0].name}, is in {folder} or below. "
             "Export again with the images, or name their folder with `--images`."
         )
-    first = next(own for own in pictures if own.path)
-    prefix = (
-        first.path.removesuffix(first.name)
-        if first.path.endswith(first.name)
-        else Path(first.path).parent
+    folders = [own.path.removesuffix(own.name) for own in pictures if own.path]
+    prefix = os.path.commonpath(
+        [own if own.endswith(os.sep) else os.path.dirname(own) for own in folders]
     )
     return dict(
         ann_file=str(path.relative_to(request.root)),

@@ -12,6 +12,7 @@ from mmengine.config import Config
 
 from mmvitpose.config import blamed_on
 from mmvitpose.datasets.exports.preparing import MISSING, OVERLAP, RESIZED, UNREADABLE
+from mmvitpose.datasets.holding_out import original_name
 from mmvitpose.datasets.photos import read_sizes
 from mmvitpose.engine.loaders import build_dataset
 from mmvitpose.engine.summary import data_summary
@@ -123,6 +124,13 @@ def _compare(report: Report) -> None:
             OVERLAP,
             sorted(one if one == other else f"{one} is {other}" for one, other in twins if other),
         )
+    originals: list[set[str]] = [set(), set()]
+    for trains, path, _ in (own for files in by_size.values() for own in files if ".rf." in own[1]):
+        originals[trains].add(original_name(Path(path).name))
+    report.add(
+        "Roboflow's copies of one image are in training and in validation",
+        sorted(originals[0] & originals[1]),
+    )
     training, validation = (report.datasets.get(SPLITS[own]) for own in ("train", "val"))
     if validation is not None and hasattr(training, "check_apart"):
         try:

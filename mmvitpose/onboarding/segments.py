@@ -70,12 +70,21 @@ def draft_segments(request: Request, folders: dict[str | None, Folders]) -> Draf
     for ending in _ENDINGS:
         if all(stem.endswith(ending) for stem in stems) and not image_stem.endswith(ending):
             shared["label_ending"] = ending
-    shared |= {} if others else dict(held_out=0.2)
-    count, batch = round(len(stems) * (1 if others else 0.8)), 8 if on_gpu() else 4
+    own_options: dict[str, Any] = {split: dict(data_prefix=own) for split, own in prefixes.items()}
+    count, batch = len(stems), 8 if on_gpu() else 4
+    lists = {own: f"ImageSets/Segmentation/{own.replace('test', 'val')}.txt" for own in prefixes}
+    if not others and all((root / own).is_file() for own in lists.values()):  # Pascal VOC's
+        own_options = {
+            split: dict(own, split_file=lists[split]) for split, own in own_options.items()
+        }
+        count = max(1, len(read_lines(root / lists["train"])))
+    elif not others:
+        shared["held_out"], count = 0.2, max(1, round(0.8 * count))
+        draft.notes.append("About a fifth of the images are held out, by their names.")
     draft.comment(
         "Name the classes here. A value that means unlabelled moves from `values` to `ignore`."
     )
-    draft.datasets(shared, {split: dict(data_prefix=own) for split, own in prefixes.items()}, batch)
+    draft.datasets(shared, own_options, batch)
 
     short = int(np.median([min(own.size) for own in surveys]))
     box = draft.config.model.test_cfg.box

@@ -1,6 +1,7 @@
 """Recognise a user's labels, and write the config that trains on them."""
 
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 from mmengine.registry import DefaultScope
@@ -19,6 +20,8 @@ from mmvitpose.onboarding.segments import draft_segments, mask_folders
 
 
 def _draft(request: Request) -> Draft:
+    if request.source.name == "config.yaml" and (request.root / "labeled-data").is_dir():
+        request = replace(request, source=request.root)  # a DeepLabCut project's
     source, files = request.source, label_files(request.source)
     if files.keys() & READERS:
         return draft_pose(request, files)
@@ -34,13 +37,18 @@ def _draft(request: Request) -> Draft:
         return draft_boxes(request, [])
     if files:  # with images, but no annotation
         return draft_pose(request, files)
+    if source.suffix == ".h5" or any(source.rglob("CollectedData*.h5")):
+        raise InputError(
+            f"DeepLabCut's labels in {source} are HDF5. Save them as CSV too, in DeepLabCut."
+        )
     if source.is_dir() and (layout := people_layout(source)):
         return draft_people(request, layout)
     unzip = " Unpack the archive first." * (source.suffix.lower() == ".zip")
     raise InputError(
-        f"Found no labels in {source}.{unzip} Known are keypoints from {', '.join(READERS)} "
+        f"Found no labels that can be used in {source}.{unzip} "
+        f"Known are keypoints from {', '.join(READERS)} "
         "(YOLO's with their data.yaml, DeepLabCut's as CSV); folders `images` and `masks`; a "
-        "folder of crops for each person; and COCO or MOT boxes."
+        "folder of crops for each person; and COCO or MOT boxes, but not YOLO's."
     )
 
 

@@ -146,6 +146,27 @@ def test_loose_points_join_the_box_that_they_lie_in():
     assert found == [(10, [[0, 0], [15, 5]]), (0, [[2, 2], [4, 4]])]
 
 
+def test_a_lone_box_of_something_else_is_not_the_instances():
+    write("a.json", labelme(("tail", [25, 15]), ("nez é", [22, 12]), ("food", [0, 0], [9, 9])))
+    assert samples(read())[0]["bbox"][0].tolist() == [14, 4, 33, 23]
+
+
+def test_a_bare_name_takes_no_image_from_another_folder():
+    for name in ("a_test/1", "b_training/1", "b_training/2"):
+        content = labelme(("tail", [2, 2]), ("nez é", [3, 3])) | dict(imagePath=f"{name[-1]}.png")
+        write(f"{name}.json", content, ["a_test/1.png", "a_test/2.png", "b_training/1.png"])
+    assert [own["img_path"] for own in samples(read())] == [
+        f"export/{own}/1.png" for own in ("a_test", "b_training")
+    ]
+
+
+def test_two_files_that_disagree_are_refused():
+    write("1.json", coco_file())
+    write("2.json", coco_file([9, 9, 9, 9]))
+    with pytest.raises(InputError, match=r"1\.json and .*2\.json label"):
+        read()
+
+
 def test_a_missing_image_is_counted_and_takes_no_other_videos():
     write(
         "a.csv", TABLE + "e/c.png,7,7,7,7\ne/f.png,8,8,8,8\n", ["d/a b.png", "d/c.png", "g/f.png"]
@@ -205,7 +226,7 @@ def test_given_splits_are_kept_and_share_no_image():
 
 @pytest.mark.parametrize("lists", [False, True])
 def test_yolos_splits_come_from_its_folders_or_lists(lists):
-    for name in ("a/1", "a/2", "b/1"):
+    for name in ("a/1", "a/2", "b/1", "old/3"):
         write(f"labels/{name}.txt", "0 .5 .5 1 1 .1 .2 0 0\n", [f"images/{name}.jpg"])
     write("t.txt", "/old/images/a/1.jpg\n./images/a/2.jpg")
     write("v.txt", "images\\b\\1.jpg")
@@ -224,6 +245,8 @@ def test_yolos_splits_come_from_its_folders_or_lists(lists):
         ("paw 1 L,paw 1 R,leftear,rightear", [["paw 1 L", "paw 1 R"], ["leftear", "rightear"]]),
         ("nose,tail", None),
         ("left_ear,nose", None),
+        ("leftear,rightear,frontleftpaw,frontrightpaw", None),
+        ("left_ear,right_ear,Lhand", None),
         ("left_ear,right_eye", None),
         ("left_ear,right_ear,paw1,paw2", None),
         ("left_ear,right_ear,pawLF,pawRF", None),

@@ -148,6 +148,9 @@ def test_crops_train_re_identification(all_datasets, layout):
 def test_boxes_train_a_detector(videos, coco, layout):
     labels = json.loads((coco / VAL_FILE).read_text())
     labels["annotations"] = [dict(own, keypoints=[]) for own in labels["annotations"]]
+    labels["images"] = [
+        dict(own, file_name=f"C:\\my\\{own['file_name']}") for own in labels["images"]
+    ]
     write("boxes.json", labels, [])
     shutil.copytree(coco / "val2017", "export/pictures")
     config = new(dict(videos=videos, video=min(videos.iterdir()), stills="export")[layout])

@@ -24,6 +24,7 @@ def made_small(config, trained, token):
     if model.type == "MaskVD":
         options |= {"model.neck.out_channels": 8, "model.rcnn.box_width": 8}
         options |= {"model.rcnn.per_level": (9, 9), "optim_wrapper.accumulative_counts": 1}
+        options |= {"model.reuse.prune_blocks": [3]}
         options |= {"model.canvas.size": (64, 32), "model.canvas.stretch": None}
         if backbone.type == "DetectionViT":
             options |= {f"model.backbone.{key}": value for key, value in SMALL_VIT.items()}

@@ -42,21 +42,16 @@ def _json_format(content: Any) -> str | None:
         return "LabelMe"
     if not isinstance(content.get("images"), list):
         return None
-    entries = [
-        own
-        for key in ("categories", "annotations")
-        for own in content.get(key) or []
-        if isinstance(own, dict)
-    ]
-    if any(own.get("keypoints") for own in entries) or not content.get("annotations"):
-        return "COCO" if content.get("annotations") else "empty"
-    return COCO_BOXES if any("bbox" in own for own in entries) else None
+    labels = [own for own in content.get("annotations") or [] if isinstance(own, dict)]
+    if any(own.get("keypoints") for own in labels):
+        return "COCO"
+    return COCO_BOXES if any("bbox" in own for own in labels) else None if labels else "empty"
 
 
 def format_of(path: Path) -> str | None:
     suffix = path.suffix.lower()
     with reading(path, "labels"):
-        if suffix == ".json":
+        if suffix == ".json" and path.stat().st_size:
             return _json_format(read_json(str(path)))
         if suffix in (".csv", ".tsv"):
             with path.open("rb") as file:  # so that other tables need not be UTF-8

@@ -55,9 +55,13 @@ class Export:
 
 
 def split_named(parts: Iterable[str]) -> str | None:
-    """The split that the last of these file or folder names to name one does."""
+    """The last split named on a path: by any word of a file's name, or by a folder's only one."""
     for part in reversed(list(parts)):
-        if found := {_SPLITS[own] for own in re.findall("[a-z]+", part.lower()) if own in _SPLITS}:
+        words = re.findall("[a-z]+", part.lower())
+        is_file = part.lower().endswith((".json", ".xml"))
+        if (is_file or len(words) == 1) and (
+            found := {_SPLITS[own] for own in words if own in _SPLITS}
+        ):
             return found.pop() if len(found) == 1 else None
     return None
 

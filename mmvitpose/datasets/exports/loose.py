@@ -38,6 +38,18 @@ def assemble(points: list[Shape], boxes: list[Shape], where: str, export: Export
             )
         members[around[0] if around else None].append(point)
 
+    for owner in list(members):
+        holding = [
+            n
+            for n in free
+            if 2 * sum(_holds(boxes[n].place, own.place) for own in members[owner])
+            > len(members[owner])
+        ]
+        if owner in free and owner not in holding:  # the only box is of something else
+            members[None] = members.pop(owner)
+        elif isinstance(owner, tuple) and len(holding) == 1 and holding[0] not in members:
+            members[holding[0]] = members.pop(owner)
+
     instances = []
     for owner, own in members.items():
         labels = [point.label for point in own]

@@ -100,10 +100,16 @@ def split_up(export: Export, held_out: float) -> tuple[dict[str, list[Picture]],
     given: dict[str | None, dict[str, Picture]] = {"train": {}, "val": {}, "test": {}, None: {}}
     for picture in export.pictures:
         first = given[picture.split].setdefault(os.path.realpath(picture.path), picture)
+        if first.source != picture.source and first.instances != picture.instances:
+            raise InputError(
+                f"{first.source} and {picture.source} label {picture.path} differently. Name the "
+                "file to use, or move the other away."
+            )
         export.left_out["images that are labelled again"] += first is not picture
     train, val, test, rest = given.values()
     if train.keys() - val.keys() - test.keys() and (val or test):
         scored = test | val
+        export.remarks.append("the splits are the export's own")
         shared = [own.path for key, own in train.items() if key in scored]
         export.left_out["training images that are also scored"] += len(shared)
         training = [own for key, own in (rest | train).items() if key not in scored]

@@ -13,6 +13,7 @@ from mmvitpose.datasets.exports.labels import Export, Skeleton
 from mmvitpose.errors import InputError, first_few, suggestion
 
 DEFAULT_SIGMA = 0.05
+_PARTS = ("hand", "foot", "paw", "ear", "eye", "arm", "leg", "hip", "knee", "wing")
 _SIDES = dict(left="left", l="left", right="right", r="right")
 
 
@@ -60,6 +61,8 @@ def pairs_from_names(names: Sequence[str]) -> list[list[str]] | None:
     # As in ear1 and ear2, or pawLF and pawRF.
     alike = Counter(re.sub(r"\d+|\b[ab]\b", "#", rest).replace("l", "r") for rest in plain)
     is_clear = left.keys() == right.keys() and 2 * len(left) + len(plain) == len(names)
+    unread = "left|right|^[lr](" + "|".join(map(re.escape, [*left, *_PARTS])) + ")"
+    is_clear &= not any(re.search(unread, rest) for rest in plain)
     if not (left and is_clear) or any(count > 1 for count in alike.values()):
         return None
     return [[name, right[rest]] for rest, name in left.items()]

@@ -13,12 +13,13 @@ from mmvitpose.datasets.exports.labels import (
     Picture,
     Skeleton,
     numbered,
-    reading,
 )
 from mmvitpose.datasets.tables import Row, read_rows
 from mmvitpose.datasets.unlabelled import SUFFIXES, find_files
 from mmvitpose.errors import InputError
 from mmvitpose.files import read_lines
+
+Parts = tuple[str, ...]
 
 
 def read_yolo(path: Path, export: Export) -> None:
@@ -26,28 +27,20 @@ def read_yolo(path: Path, export: Export) -> None:
     count, step = map(int, settings["kpt_shape"])
     listed = settings.get("names") or {}
     classes = dict(enumerate(listed)) if isinstance(listed, list) else listed
-    places = {split: _places(root, settings.get(split)) for split in ("train", "val", "test")}
-    has_lists = any(
-        str(own).endswith(".txt") for split in places for own in as_list(settings.get(split))
-    )
-    images = {Path(own).with_suffix("") for own in find_files(str(root), SUFFIXES)}
-    for file in map(Path, find_files(str(root), (".txt",))):
-        parts = [
-            "images" if own.lower() == "labels" else own for own in file.relative_to(root).parts
-        ]
-        if file.name == "classes.txt" or (
-            "images" not in parts and file.with_suffix("") not in images
-        ):
-            continue
-        tails = {
-            _tail(own)
-            for own in (*(parts[:end] for end in range(1, len(parts))), [*parts[:-1], file.stem])
-        }
-        splits = [
-            split for split, own in places.items() if own & (tails | {own[-1:] for own in tails})
-        ]
-        if has_lists and not splits:
-            export.left_out["label files that no list names"] += 1
+    files = _label_files(root)
+    if not files:
+        raise InputError(
+            f"{root} has no `labels` with text files. Put {path.name} into the dataset's folder."
+        )
+    endings = {own: _endings(root, settings.get(own)) for own in ("train", "val", "test")}
+    splits = {
+        file: [own for own in endings if _is_in(parts, endings[own])]
+        for file, parts in files.items()
+    }
+    has_splits = any(splits.values())
+    for file, parts in files.items():
+        if has_splits and not splits[file]:
+            export.left_out[f"label files that {path.name} does not name"] += 1
             continue
         instances = []
         for row in read_rows(file):
@@ -56,28 +49,49 @@ def read_yolo(path: Path, export: Export) -> None:
             if name not in export.skeletons:
                 export.skeletons[name] = _skeleton(settings, number, name, count)
             instances.append(_instance(row, name, export.skeletons[name].names, step))
-        picture = Picture("/".join(parts), file, instances, in_shares=True)
-        export.pictures += [replace(picture, split=split) for split in splits] or [picture]
+        picture = Picture(f"{'/'.join(parts)}.txt", file, instances, in_shares=True)
+        export.pictures += [replace(picture, split=split) for split in splits[file]] or [picture]
 
 
-def _tail(parts: Any) -> tuple[str, ...]:
-    return tuple(own.lower() for own in parts if own not in (".", "..", "/"))[-2:]
+def _label_files(root: Path) -> dict[Path, Parts]:
+    """Each one's image, as its folders and stem. It is under `images`, or beside its labels."""
+    images, files = {Path(own).with_suffix("") for own in find_files(str(root), SUFFIXES)}, {}
+    for file in map(Path, find_files(str(root), (".txt",))):
+        folders = [
+            "images" if own.lower() == "labels" else own
+            for own in file.relative_to(root).parts[:-1]
+        ]
+        if file.name != "classes.txt" and ("images" in folders or file.with_suffix("") in images):
+            files[file] = (*folders, file.stem)
+    return files
 
 
-def _places(root: Path, entries: Any) -> set[tuple[str, ...]]:
-    """The ends of a split's folders or listed images. They often begin on another machine."""
-    places = set()
+def _endings(root: Path, entries: Any) -> set[tuple[Parts, bool]]:
+    """The ends of a split's folders or listed images, and whether each is all of its path."""
+    paths = []
     for entry in (PurePosixPath(str(own).replace("\\", "/")) for own in as_list(entries)):
-        if entry.suffix != ".txt":
-            places.add(_tail(entry.parts))
-            continue
         file = next(
-            (own for own in (root / entry, root / entry.name) if own.is_file()), root / entry
+            (own for own in (root / entry.name, root / entry) if own.is_file()), root / entry
         )
-        with reading(file, "a list of images"):
-            names = [PurePosixPath(line.replace("\\", "/")) for line in read_lines(file)]
-            places |= {_tail(name.with_suffix("").parts) for name in names}
-    return places
+        lines = read_lines(file) if entry.suffix == ".txt" else None
+        paths += (
+            [entry]
+            if lines is None
+            else [PurePosixPath(own.replace("\\", "/")).with_suffix("") for own in lines]
+        )
+    parts = [tuple(own.lower() for own in path.parts if own not in ("..", "/")) for path in paths]
+    return {(own[start:], start == 0) for own in parts for start in range(len(own))}
+
+
+def _is_in(parts: Parts, endings: set[tuple[Parts, bool]]) -> bool:
+    """A split's paths may begin on another machine, or deeper in the dataset than its root."""
+    parts = tuple(map(str.lower, parts))
+    for own in (parts[:end] for end in range(min(2, len(parts) - 1) or 1, len(parts) + 1)):
+        if (own, False) in endings or any(
+            (own[start:], True) in endings for start in range(len(own))
+        ):
+            return True
+    return False
 
 
 def _skeleton(settings: dict[str, Any], number: int, name: str, count: int) -> Skeleton:

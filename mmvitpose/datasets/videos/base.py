@@ -124,6 +124,7 @@ class Frames(BaseDataset):
         text += f"with {counts['boxes']:,} boxes of {first_few(classes)}"
         if self.test_mode and (gaps := self._gaps()):
             text += f"; {gaps:,} follow a gap, and so are not masked"
+        text += f"; {counts['missing']:,} images are missing" * bool(counts["missing"])
         text += f"; {counts['ignored']:,} more are ignored" * bool(counts["ignored"])
         return text + f"; {counts['empty']:,} are empty or outside the frame" * bool(
             counts["empty"]

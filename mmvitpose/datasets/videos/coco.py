@@ -2,9 +2,12 @@ import os
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import pairwise
+from pathlib import Path
 from typing import Any
 
 from mmvitpose.datasets.coco_files import Entry, read_boxes
+from mmvitpose.datasets.exports.images import locate
+from mmvitpose.datasets.exports.labels import Picture
 from mmvitpose.datasets.photos import check_photos
 from mmvitpose.datasets.videos.base import Box, Frame, Frames
 from mmvitpose.errors import InputError, first_few
@@ -29,7 +32,8 @@ class CocoFrames(Frames):
         coco, folder = read_boxes(self.ann_file), self.data_prefix.get("img", self.root)
         boxes = self._boxes(coco)
         images = [pair for video in self._videos(coco["images"]) for pair in video]
-        paths = {image["id"]: os.path.join(folder, image["file_name"]) for _, image in images}
+        paths = self._paths([image for _, image in images], str(folder))
+        images = [(video, image) for video, image in images if image["id"] in paths]
         sizes = {paths[own["id"]]: (own["width"], own["height"]) for _, own in images}
         unrotated = check_photos(sizes if self.check_sizes else dict.fromkeys(sizes), self.ann_file)
         for video, image in images:
@@ -42,6 +46,15 @@ class CocoFrames(Frames):
                 shape=(int(image["height"]), int(image["width"])),
                 boxes=boxes[image["id"]],
             )
+
+    def _paths(self, images: list[Entry], folder: str) -> dict[Any, str]:
+        """Where the file's own names lead nowhere, the images are looked for under `folder`."""
+        paths = {own["id"]: os.path.join(folder, own["file_name"]) for own in images}
+        if all(map(os.path.isfile, paths.values())):
+            return paths
+        pictures = {own["id"]: Picture(own["file_name"], Path(self.ann_file), []) for own in images}
+        self.counts["missing"] = len(locate(list(pictures.values()), folder))
+        return {key: own.path for key, own in pictures.items() if own.path} or paths
 
     def _boxes(self, coco: Entry) -> dict[Any, list[Box]]:
         categories = sorted(
