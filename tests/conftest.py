@@ -1,3 +1,4 @@
+import gc
 import json
 import shutil
 
@@ -23,6 +24,10 @@ from tests.support import (
     run,
     write_config,
 )
+
+
+def pytest_collection_finish():
+    gc.freeze()  # mmengine collects garbage for each dataset, which would walk every import
 
 
 @pytest.fixture(autouse=True)
