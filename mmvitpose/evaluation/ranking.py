@@ -30,8 +30,11 @@ def cosine_distances(queries: Tensor, gallery: Sequence[Tensor]) -> Distances:
     """For embeddings of length 1, in the order of Euclid's. The gallery comes in blocks of rows."""
 
     def distances(chunk: slice) -> Tensor:
-        opposite = -queries[chunk]
-        return torch.cat([opposite @ block.T for block in gallery], 1)
+        opposite, sizes = -queries[chunk], list(map(len, gallery))
+        found = opposite.new_empty(len(opposite), sum(sizes))
+        for part, block in zip(found.split(sizes, 1), gallery, strict=True):
+            part.copy_(opposite @ block.T)
+        return found
 
     return distances
 
@@ -43,9 +46,17 @@ def chunks(rows: int, columns: int) -> list[slice]:
 
 def rank(distances: Distances, queries: Labels, gallery: Labels, keep: int = 10) -> Ranking:
     """Equal distances rank in the gallery's order."""
+
+    def ranked(chunk: slice) -> list[Ranking]:
+        # The products want many rows at once. Sorting copies them, so it takes fewer.
+        rows = [own.chunk(8) for own in (distances(chunk), *(part[chunk] for part in queries))]
+        return [
+            _rank_chunk(own, Labels(*labels), gallery, keep)
+            for own, *labels in zip(*rows, strict=True)
+        ]
+
     parts = [
-        _rank_chunk(distances(chunk), Labels(*(part[chunk] for part in queries)), gallery, keep)
-        for chunk in chunks(len(queries.person), len(gallery.person))
+        own for chunk in chunks(len(queries.person), len(gallery.person)) for own in ranked(chunk)
     ]
     return Ranking(*(torch.cat(values).cpu() for values in zip(*parts, strict=True)))
 
