@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from statistics import median
 
 from matplotlib.figure import Figure
 from rich import box
@@ -70,9 +71,14 @@ def main() -> None:
     parser.add_argument(
         "--row", action="append", help="`model` options, in place of the usual rows"
     )
+    parser.add_argument("--rounds", type=int, default=1)
     args, arguments = parser.parse_known_args()
     rows = {"unmasked": ROWS["unmasked"]} | {own: own for own in args.row} if args.row else ROWS
-    results = {name: test(arguments, options) for name, options in rows.items()}
+    runs = [{name: test(arguments, own) for name, own in rows.items()} for _ in range(args.rounds)]
+    results = {
+        name: {key: median(run[name][key] for run in runs) for key in first}
+        for name, first in runs[0].items()
+    }
 
     columns = "masks", "mAP-50", "mAP", "keep rate", "GMACs", "ms", "ratio", "wall ms", "ratio"
     table, whole = Table(*columns, box=box.MARKDOWN), results["unmasked"]

@@ -66,6 +66,8 @@ def draft_pose(request: Request, files: dict[str, list[Path]]) -> Draft:
     draft.datasets(shared, splits, batch)
     for split in ("val", "test"):
         draft.assign(f"{split}_evaluator", [dict(type="CocoMetric"), dict(type="KeypointErrors")])
+    best = dict(save_best="keypoints/mean_error", rule="less")  # AP soon reaches 1 on easy data
+    draft.assign("default_hooks", dict(checkpoint=best))
     _size_model(draft, len(skeleton.names), np.median(sizes, 0), whole_frame)
     draft.schedule(count, samples_to_see(count, 20, 1800, 7000), batch)
     return draft

@@ -33,7 +33,7 @@ class Stream:
         """The next frame is computed whole, and starts a period."""
         self._age = 0
 
-    @torch.no_grad()
+    @torch.inference_mode()
     def __call__(
         self,
         frame: Tensor,
