@@ -17,7 +17,7 @@ from mmvitpose.evaluation.reranking import reranked_distances
 from mmvitpose.registry import METRICS
 
 Crop = dict[str, Any]
-_BLOCK = 4096  # embeddings
+_BLOCK = 256  # embeddings: few enough to fit where the earlier ones lay
 
 
 @METRICS.register_module()
