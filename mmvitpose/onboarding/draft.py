@@ -78,7 +78,9 @@ class Draft:
                 f", {key}={literal(value)}" for key, value in own.get(split, {}).items()
             )
             size = f"batch_size={batch}, " * (split == "train")
-            self.lines.append(f"{split}_dataloader = dict({size}dataset=dict(_data{options}))")
+            start, inner = f"{split}_dataloader = dict(", f"{size}dataset=dict(_data{options})"
+            fits = len(start + inner) < _WIDTH
+            self.lines.append(f"{start}{inner})" if fits else f"{start}\n    {inner}\n)")
 
     def schedule(self, samples: int, seen: float, batch: int) -> None:
         """For as many epochs as it takes to have `seen` that many samples."""

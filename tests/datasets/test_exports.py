@@ -124,6 +124,7 @@ def labelme(*shapes):
         ("a.json", coco_file([100, 200, 300, 400]), "outside their images"),
         ("a.json", coco_file() | dict(annotations=[]), "no annotations"),
         ("a.json", coco_file() | dict(images=[dict(id=0)]), "lacks 'file_name'"),
+        ("CollectedData.csv", TABLE.replace("bodyparts", "parts"), "starts with `bodyparts`"),
         ("a.json", "{", "not valid JSON"),
         ("a.json", labelme(("tail", [1, 2]), ("tail", [3, 4])), "2 points labelled `tail`"),
         ("a.json", labelme(("tail", [5, 5]), *[("m", [0, 0], [9, 9])] * 2), "lies in 2 boxes"),

@@ -56,7 +56,11 @@ def format_of(path: Path) -> str | None:
         if suffix in (".csv", ".tsv"):
             with path.open("rb") as file:  # so that other tables need not be UTF-8
                 is_theirs = b"bodyparts" in file.read(2**20).lower().replace(b"\0", b"")
-            return "DeepLabCut" if is_theirs and read_table(path) else None
+            if is_theirs and read_table(path):
+                return "DeepLabCut"
+            if path.name.startswith("CollectedData"):
+                raise InputError(f"{path} has no row that starts with `bodyparts`. Restore that.")
+            return None
         if suffix == ".xml":
             with path.open("rb") as file:
                 return "CVAT" if b"<annotations" in file.read(4096).replace(b"\0", b"") else None
