@@ -5,7 +5,7 @@ import numpy as np
 
 from mmvitpose.datasets.exports.labels import split_named
 from mmvitpose.datasets.segments.label_files import survey
-from mmvitpose.datasets.segments.label_values import default_values
+from mmvitpose.datasets.segments.label_values import default_values, mixed_foregrounds
 from mmvitpose.datasets.unlabelled import find_images
 from mmvitpose.errors import InputError, first_few
 from mmvitpose.files import read_lines
@@ -62,9 +62,14 @@ def draft_segments(request: Request, folders: dict[str | None, Folders]) -> Draf
     others = [folders[own] for own in ("val", "test") if folders.get(own, training) is not training]
     prefixes = dict(train=training, val=(others or [training])[0], test=(others or [training])[-1])
     labels = {own["labels"]: find_images(str(root / own["labels"])) for own in prefixes.values()}
-    surveys = [survey(path) for paths in labels.values() for path in paths]
+    surveys = {path: survey(path) for paths in labels.values() for path in paths}
     shared: dict[str, Any] = dict(type="LabelFolders", data_root=str(root), reduce_zero_label=False)
-    shared |= _classes(root, {value for own in surveys for value in own.pixels}, draft)
+    shared |= _classes(root, {value for own in surveys.values() for value in own.pixels}, draft)
+    if mixed_foregrounds(surveys):
+        shared |= dict(values=[0, [1, 255]], ignore=[])
+        draft.notes[0] = (
+            "Found images and masks. Some mark with 1, others with 255: taken as one class."
+        )
     stems = [Path(path).stem for path in labels[training["labels"]]]
     image_stem = Path(find_images(str(root / training["img"]))[0]).stem
     for ending in _ENDINGS:
@@ -86,7 +91,7 @@ def draft_segments(request: Request, folders: dict[str | None, Folders]) -> Draf
     )
     draft.datasets(shared, own_options, batch)
 
-    short = int(np.median([min(own.size) for own in surveys]))
+    short = int(np.median([min(own.size) for own in surveys.values()]))
     box = draft.config.model.test_cfg.box
     if short > box[1]:
         draft.notes.append(

@@ -8,6 +8,7 @@ import pytest
 from mmvitpose import init_model
 from mmvitpose.cli import main
 from mmvitpose.config import read_config
+from mmvitpose.visualization import save_image
 from tests.datasets.test_exports import TABLE, coco_file, write
 from tests.datasets.tools import export, write_labelme
 from tests.support import ROOT, VAL_FILE, metrics, run
@@ -135,6 +136,18 @@ def test_masks_train_a_segmenter(parts, flat):
     assert new("export").val_dataloader.dataset.get("held_out", 0) == 0.2 * flat
     main(["check", "own.py"])
     assert 0 < train("model.test_cfg.box=(64,64)")["seg/mIoU"] < 1
+
+
+@pytest.mark.parametrize(
+    ("marks", "values"), [((1, 255), [0, [1, 255]]), ((128, 255), [0, 128, 255])]
+)
+def test_masks_values_are_written_out(marks, values):
+    for number in range(8):
+        mask = np.eye(20, 30, dtype=np.uint8) * marks[number % 2]
+        for folder in ("images", "masks"):
+            save_image(mask, Path(f"export/{folder}/{number}.png"))
+    data = new("export").train_dataloader.dataset
+    assert (data["values"], data.ignore) == (values, [])
 
 
 @pytest.mark.parametrize("layout", ["market1501", "people"])

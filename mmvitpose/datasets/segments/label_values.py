@@ -31,13 +31,18 @@ def check_palettes(surveys: Mapping[str, Survey]) -> None:
             raise InputError(f"{clash}. Indices are the classes: save all labels with one palette.")
 
 
-def check_one_foreground(surveys: Mapping[str, Survey]) -> None:
-    """Among masks of 0 and 1, one of 0 and 255 would lose its foreground as unlabelled."""
+def mixed_foregrounds(surveys: Mapping[str, Survey]) -> tuple[str, str] | None:
+    """A mask of 0 and 1, and one of 0 and 255, if the labels are of those two kinds."""
     kinds = {frozenset(own.pixels) - {0}: path for path, own in surveys.items()}
     one, white = frozenset({1}), frozenset({255})
-    if kinds.keys() - {frozenset()} == {one, white}:
+    return (kinds[one], kinds[white]) if kinds.keys() - {frozenset()} == {one, white} else None
+
+
+def check_one_foreground(surveys: Mapping[str, Survey]) -> None:
+    """Among masks of 0 and 1, one of 0 and 255 would lose its foreground as unlabelled."""
+    if mixed := mixed_foregrounds(surveys):
         raise InputError(
-            f"The foreground is 1 in {kinds[one]}, and 255 in {kinds[white]}. If they mean the "
+            f"The foreground is 1 in {mixed[0]}, and 255 in {mixed[1]}. If they mean the "
             f"same, set `values=[0, [1, 255]]` {IN_EACH}. If 255 is unlabelled, set `ignore=255`."
         )
 
