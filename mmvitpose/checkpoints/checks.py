@@ -8,7 +8,7 @@ from mmvitpose.checkpoints.reading import Checkpoint
 from mmvitpose.checkpoints.weights import POSITIONS, Weights, under
 from mmvitpose.errors import InputError, first_few
 
-_FINE_TUNE = "Use that dataset's config, or fine-tune with `--cfg-options load_from=FILE`."
+FINE_TUNE = "Use that dataset's config, or fine-tune with `--cfg-options load_from=FILE`."
 
 
 def differing(weights: Weights, wanted: Weights) -> list[str]:
@@ -101,7 +101,7 @@ def check_head(checkpoint: Checkpoint, weights: Weights, wanted: Weights) -> Non
         if checkpoint.decoders:
             raise InputError(
                 f"{checkpoint.source} has a decoder only for {', '.join(checkpoint.decoders)}. "
-                f"{_FINE_TUNE}"
+                f"{FINE_TUNE}"
             )
         raise InputError(
             f"{checkpoint.source} holds a backbone and no head, so it cannot predict. "
@@ -111,12 +111,12 @@ def check_head(checkpoint: Checkpoint, weights: Weights, wanted: Weights) -> Non
     if bias in differing(weights, wanted):
         raise InputError(
             f"{checkpoint.source} predicts {len(weights[bias])} keypoints, and this config "
-            f"{len(wanted[bias])}. {_FINE_TUNE}"
+            f"{len(wanted[bias])}. {FINE_TUNE}"
         )
 
 
 def check_keypoints(
-    source: str, trained: dict[str, Any], asked: dict[str, Any], fix: str = _FINE_TUNE
+    source: str, trained: dict[str, Any], asked: dict[str, Any], fix: str = FINE_TUNE
 ) -> None:
     """COCO and AP-10K both have 17 keypoints, so shapes alone prove nothing."""
     theirs, ours = (list(meta.get("keypoint_id2name", {}).values()) for meta in (trained, asked))

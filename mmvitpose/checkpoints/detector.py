@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from mmvitpose.checkpoints.checks import FINE_TUNE
 from mmvitpose.checkpoints.reading import Checkpoint
 from mmvitpose.checkpoints.weights import Weights, under
 from mmvitpose.console import say
@@ -40,8 +41,7 @@ def for_detector(
         known = f" ({first_few(names)})" if names else ""
         raise InputError(
             f"{source} detects {count} classes{known}, and this config has {len(asked)} "
-            f"({first_few(asked)}). Use that dataset's config, or fine-tune with "
-            "`--cfg-options load_from=FILE`."
+            f"({first_few(asked)}). {FINE_TUNE}"
         )
     else:
         model.set_classes(asked or names or [f"class {index}" for index in range(count)])

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
+from mmvitpose.checkpoints.checks import FINE_TUNE
 from mmvitpose.checkpoints.reading import Checkpoint
 from mmvitpose.checkpoints.weights import Weights, under, without
 from mmvitpose.classes import check_same_meaning
@@ -45,8 +46,7 @@ def for_segmenter(
         known = f" ({first_few(names)})" if names else ""
         raise InputError(
             f"{checkpoint.source} predicts {count} classes{known}, and this config has "
-            f"{len(asked)} ({first_few(asked)}). Use that dataset's config, or fine-tune with "
-            "`--cfg-options load_from=FILE`."
+            f"{len(asked)} ({first_few(asked)}). {FINE_TUNE}"
         )
     model.set_classes(asked or names or [f"class {index}" for index in range(count)])
     if "label_values" in dataset_meta:

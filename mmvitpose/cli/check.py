@@ -1,19 +1,16 @@
 """Report on a config's data, and draw what the model will see."""
 
 import argparse
-from pathlib import Path
 
-from mmvitpose.cli.options import add_cfg_options
+from mmvitpose.cli.options import add_cfg_options, add_folder_arguments, work_dir_of
 from mmvitpose.errors import InputError
 
 _SHOWN = 5  # cases of each finding on the console
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-    add("config", help="a config file, or the name of an installed one")
-    add("--work-dir", metavar="D", help="folder for the outputs (default: work_dirs/CONFIG_NAME)")
-    add("--data-root", metavar="D", help="folder of the dataset, in place of the config's")
+    parser.add_argument("config", help="a config file, or the name of an installed one")
+    add_folder_arguments(parser)
     add_cfg_options(parser)
 
 
@@ -34,8 +31,7 @@ def run(args: argparse.Namespace) -> None:
     quieten(MMLogger.get_current_instance(), is_main_process=True)
     options = ({"data_root": args.data_root} if args.data_root else {}) | dict(args.cfg_options)
     config = resolve_config(read_config(args.config), options)
-    default = config.get("work_dir") or Path("work_dirs", Path(args.config).stem)
-    folder = Path(args.work_dir or default).expanduser()
+    folder = work_dir_of(config, args)
     with DefaultScope.overwrite_default_scope("mmvitpose"):
         report = check_config(config)
     for line in report.summaries:

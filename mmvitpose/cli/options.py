@@ -43,11 +43,16 @@ def add_cfg_options(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def add_shared_arguments(parser: argparse.ArgumentParser) -> None:
-    """Those of `train` and `test`."""
+def add_folder_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--work-dir", metavar="D", help="folder for the outputs (default: work_dirs/CONFIG_NAME)")
     add("--data-root", metavar="D", help="folder of the dataset, in place of the config's")
+
+
+def add_shared_arguments(parser: argparse.ArgumentParser) -> None:
+    """Those of `train` and `test`."""
+    add = parser.add_argument
+    add_folder_arguments(parser)
     add("--batch-size", metavar="N", type=positive, help="samples per step and process")
     add(
         "--precision",
@@ -65,6 +70,11 @@ def add_shared_arguments(parser: argparse.ArgumentParser) -> None:
     add("--local-rank", "--local_rank", type=int, default=0, help=argparse.SUPPRESS)
 
 
+def work_dir_of(config: "Config", args: argparse.Namespace) -> Path:
+    default = config.get("work_dir") or Path("work_dirs", Path(args.config).stem)
+    return Path(args.work_dir or default).expanduser()
+
+
 def read_shared_options(args: argparse.Namespace, split: str) -> "Config":
     """The config, with the shared options applied to its `split` ("train" or "test")."""
     from mmvitpose.config import move_data, read_config
@@ -78,8 +88,7 @@ def read_shared_options(args: argparse.Namespace, split: str) -> "Config":
     # torchrun needs no `--launcher`. Without it, each process would train alone in one folder.
     under_torchrun = "TORCHELASTIC_RUN_ID" in os.environ
     config.launcher = args.launcher or ("pytorch" if under_torchrun else "none")
-    default_dir = config.get("work_dir") or Path("work_dirs", Path(args.config).stem)
-    config.work_dir = str(Path(args.work_dir or default_dir).expanduser())
+    config.work_dir = str(work_dir_of(config, args))
     if data_root := args.data_root or config.get("data_root"):
         config.pop("data_root", None)
         move_data(config, data_root)

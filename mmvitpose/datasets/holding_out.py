@@ -24,8 +24,10 @@ def held_names(names: Iterable[str], share: float, least: int = 1) -> set[str]:
 
 def held_groups(names: Iterable[str], share: float) -> set[str]:
     """`held_names`, but of a few videos or images, chance may not take more than half."""
+    if not share:  # the usual case, in which a million frames' names need no hashing
+        return set()
     unique = set(names)
-    if share and len(unique) < 2:
+    if len(unique) < 2:
         raise InputError("One image cannot be split into training and validation. Label more.")
     return set(sorted(held_names(unique, share), key=_lot)[: len(unique) // 2])
 

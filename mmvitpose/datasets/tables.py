@@ -2,8 +2,9 @@
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
 from mmvitpose.errors import InputError
 from mmvitpose.files import read_lines
@@ -11,15 +12,22 @@ from mmvitpose.files import read_lines
 _NUMBER = re.compile(r"[-+]?\d[\d.,]*(e[-+]?\d+)?", re.IGNORECASE)
 
 
+def numbers(values: Iterable[Any]) -> list[float]:
+    found = [float(own.replace(",", ".") if isinstance(own, str) else own) for own in values]
+    if not all(map(math.isfinite, found)):
+        raise ValueError("a coordinate is not finite")
+    return found
+
+
 class Row(list[str]):
     where: str
 
     def numbers(self, first: int, last: int) -> list[float]:
         try:
-            values = [float(cell.replace(",", ".")) for cell in self[first:last]]
+            values = numbers(self[first:last])
         except ValueError:
             values = []
-        if len(values) != last - first or not all(map(math.isfinite, values)):
+        if len(values) != last - first:
             columns = f"columns {first + 1} to {last}" if last > first + 1 else f"column {last}"
             raise InputError(f"{self.where} needs numbers in {columns}.")
         return values

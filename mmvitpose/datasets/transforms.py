@@ -134,3 +134,8 @@ def to_planes(image: np.ndarray) -> torch.Tensor:
     planes = np.empty((image.shape[2], *image.shape[:2]), image.dtype)
     cv2.split(image, list(planes))  # several times faster than a transpose
     return torch.from_numpy(planes)
+
+
+def from_planes(planes: torch.Tensor) -> np.ndarray:
+    """(C, H, W) to (H, W, C)."""
+    return planes.permute(1, 2, 0).contiguous().numpy()

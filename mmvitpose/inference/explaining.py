@@ -7,7 +7,7 @@ from mmcv.image import rescale_size
 from numpy.typing import ArrayLike
 
 from mmvitpose.config.tree import nested_dicts
-from mmvitpose.datasets.transforms import to_planes
+from mmvitpose.datasets.transforms import from_planes, to_planes
 from mmvitpose.errors import InputError, check_choice
 from mmvitpose.explanation import Explanation
 from mmvitpose.inference.crops import (
@@ -76,7 +76,7 @@ def decoder_attends(model: Any) -> bool:
 @torch.no_grad()
 def _explain_embedding(model: ReID, batch: dict[str, Any], limits: np.ndarray) -> Explanation:
     """The global branch, whose class token becomes the embedding's first feature."""
-    crop, backbone = batch["inputs"][0].permute(1, 2, 0).contiguous().numpy(), model.backbone
+    crop, backbone = from_planes(batch["inputs"][0]), model.backbone
     with record_attention(backbone) as matrices:
         backbone.encode(model.embed(model.data_preprocessor(batch)["inputs"]))
     _check_recorded(matrices, backbone)
@@ -135,7 +135,7 @@ def _check_recorded(matrices: list, backbone: Any) -> None:
 
 @torch.no_grad()
 def _explain_pose(model: Any, batch: dict[str, Any]) -> Explanation:
-    crop, features = batch["inputs"][0].permute(1, 2, 0).contiguous().numpy(), []
+    crop, features = from_planes(batch["inputs"][0]), []
     # The flip test runs the crop first, so its mirror image is not recorded.
     with (
         record_attention(model.backbone) as matrices,

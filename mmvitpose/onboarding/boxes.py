@@ -15,14 +15,6 @@ from mmvitpose.onboarding.request import Request
 from mmvitpose.onboarding.sizing import on_gpu, samples_to_see, shape_for
 
 
-def has_mot_labels(root: Path) -> bool:
-    return any(
-        own.name.lower() == "gt.txt"
-        for up in ("", "*/", "*/*/")
-        for own in root.glob(f"{up}[gG][tT]/*")
-    )
-
-
 def _coco_split(request: Request, path: Path, split: str | None) -> dict[str, Any]:
     pictures = [
         Picture(own["file_name"], path, [], split=split) for own in read_boxes(str(path))["images"]

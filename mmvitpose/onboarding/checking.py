@@ -40,10 +40,10 @@ def check_config(config: Config) -> Report:
     for split, title in SPLITS.items():
         if not (options := dict((config.get(f"{split}_dataloader") or {}).get("dataset") or {})):
             continue
-        options |= dict(strict=False) if options["type"] == "KeypointExport" else {}
-        options |= (
-            dict(bbox_file=None) if options.get("bbox_file") else {}
-        )  # the labels are checked
+        if options["type"] == "KeypointExport":
+            options["strict"] = False
+        if options.get("bbox_file"):  # the labels are checked, and not a detector's boxes
+            options["bbox_file"] = None
         try:
             with blamed_on(config, f"{split}_dataloader"):
                 built = build_dataset(options)

@@ -8,6 +8,7 @@ import torch
 from mmengine.config import Config
 
 from mmvitpose.datasets.seeding import SeededDataset
+from mmvitpose.datasets.transforms import from_planes
 from mmvitpose.engine.hooks.pictures import spread_samples
 from mmvitpose.models import UDPCodec
 from mmvitpose.models.maskvd.canvas import Canvas
@@ -17,10 +18,6 @@ from mmvitpose.structures import FrameBatch, PersonBatch, PoseBatch, SegmentBatc
 from mmvitpose.visualization import draw_crop, tile
 from mmvitpose.visualization.images import captioned
 from mmvitpose.visualization.segments import by_area, class_colours, paint, with_legend
-
-
-def _pixels(planes: torch.Tensor) -> np.ndarray:
-    return planes.permute(1, 2, 0).contiguous().numpy()
 
 
 def draw_samples(config: Config, dataset: Any) -> np.ndarray:
@@ -33,7 +30,7 @@ def draw_samples(config: Config, dataset: Any) -> np.ndarray:
         case SegmentBatch():
             colours = class_colours(len(meta["classes"]), meta.get("palette"))
             maps = [batch.labels[0].numpy() for _, batch in pairs[::3]]
-            crops = [_pixels(image) for image, _ in pairs[::3]]
+            crops = [from_planes(image) for image, _ in pairs[::3]]
             tiles = [
                 each
                 for crop, own in zip(crops, maps, strict=True)
@@ -46,7 +43,7 @@ def draw_samples(config: Config, dataset: Any) -> np.ndarray:
             return tile(
                 [_frame(*own, config.model, meta["classes"]) for own in pairs[::3]], columns=3
             )
-    return tile([_pixels(image) for image, _ in pairs])
+    return tile([from_planes(image) for image, _ in pairs])
 
 
 def _pose(
@@ -57,12 +54,12 @@ def _pose(
     heat = cv2.resize((targets * weights[..., None, None])[0].amax(0).numpy(), (width, height))[
         ..., None
     ]
-    glowing = (_pixels(image) * (1 - 0.6 * heat) + 0.6 * heat * (0, 200, 255)).astype(np.uint8)
+    glowing = (from_planes(image) * (1 - 0.6 * heat) + 0.6 * heat * (0, 200, 255)).astype(np.uint8)
     return draw_crop(glowing, batch.keypoints[0].numpy(), weights[0].numpy() > 0, meta)
 
 
 def _person(image: torch.Tensor, batch: PersonBatch) -> np.ndarray:
-    crop = _pixels(move(image[None].float(), batch.moves)[0].byte())
+    crop = from_planes(move(image[None].float(), batch.moves)[0].byte())
     left, top, right, bottom = batch.erased[0].tolist()
     crop[top:bottom, left:right] = 128
     return captioned(crop, str(batch.instances[0]["person"]), "")
@@ -71,7 +68,7 @@ def _person(image: torch.Tensor, batch: PersonBatch) -> np.ndarray:
 def _frame(frame: torch.Tensor, batch: FrameBatch, model: Any, names: list[str]) -> np.ndarray:
     canvas = Canvas(**dict(size=model.backbone.get("img_size")) | (model.get("canvas") or {}))
     image, truth = Augment(**model.get("augment") or {})(frame, batch.instances[0], canvas)
-    picture, colours = _pixels(image), class_colours(min(len(names), 255))
+    picture, colours = from_planes(image), class_colours(min(len(names), 255))
     labels = np.where(truth.ignored, 255, truth.labels % 255).astype(np.uint8)
     for box, label in zip(truth.bboxes.int().tolist(), labels, strict=True):
         cv2.rectangle(picture, box[:2], box[2:], colours[label].tolist(), 2)

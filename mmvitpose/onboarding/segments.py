@@ -6,6 +6,7 @@ import numpy as np
 from mmvitpose.datasets.exports.labels import split_named
 from mmvitpose.datasets.segments.label_files import survey
 from mmvitpose.datasets.segments.label_values import default_values, mixed_foregrounds
+from mmvitpose.datasets.segments.layouts import MOST_UNNAMED
 from mmvitpose.datasets.unlabelled import find_images
 from mmvitpose.errors import InputError, first_few
 from mmvitpose.files import read_lines
@@ -111,7 +112,7 @@ def _classes(root: Path, present: set[int], draft: Draft) -> dict[str, Any]:
         values = sorted(present)
     else:
         values = [own[0] for own in default_values(present, None, len(names) or None, 0)]
-    if not names and len(values) > 32:
+    if not names and len(values) > MOST_UNNAMED:
         raise InputError(
             f"The labels hold {len(present)} different values. If they were resized or saved as "
             "JPEG, export them again without smoothing. Else name the classes in a classes.txt."

@@ -8,10 +8,11 @@ from mmengine.registry import DefaultScope
 
 from mmvitpose.config import read_config, resolve_config
 from mmvitpose.datasets.exports.formats import COCO_BOXES, READERS, label_files
+from mmvitpose.datasets.videos.mot import mot_labels
 from mmvitpose.engine.loaders import build_dataset
 from mmvitpose.engine.summary import data_summary
 from mmvitpose.errors import InputError
-from mmvitpose.onboarding.boxes import draft_boxes, has_mot_labels
+from mmvitpose.onboarding.boxes import draft_boxes
 from mmvitpose.onboarding.draft import Draft
 from mmvitpose.onboarding.people import draft_people, people_layout
 from mmvitpose.onboarding.pose import draft_pose
@@ -33,7 +34,7 @@ def _draft(request: Request) -> Draft:
         return draft_boxes(request, files[COCO_BOXES])
     if source.name.lower() == "gt.txt":
         request = Request(source := source.parents[1], request.model)
-    if source.is_dir() and has_mot_labels(source):
+    if source.is_dir() and mot_labels(source):
         return draft_boxes(request, [])
     if files:  # with images, but no annotation
         return draft_pose(request, files)

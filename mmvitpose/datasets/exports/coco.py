@@ -12,10 +12,10 @@ from mmvitpose.datasets.exports.labels import (
     Picture,
     Skeleton,
     numbered,
-    numbers,
     point,
     reading,
 )
+from mmvitpose.datasets.tables import numbers
 from mmvitpose.errors import InputError, first_few
 
 

@@ -10,12 +10,12 @@ from mmvitpose.datasets.exports.labels import (
     Picture,
     Point,
     Skeleton,
-    numbers,
     point,
     reading,
     split_named,
 )
 from mmvitpose.datasets.exports.loose import Shape, assemble
+from mmvitpose.datasets.tables import numbers
 from mmvitpose.errors import InputError
 
 Element = ElementTree.Element

@@ -5,8 +5,9 @@ from typing import Any
 from urllib.parse import parse_qs, unquote, urlsplit
 
 from mmvitpose.datasets.coco_files import read_json
-from mmvitpose.datasets.exports.labels import Export, Picture, numbers, reading
+from mmvitpose.datasets.exports.labels import Export, Picture, reading
 from mmvitpose.datasets.exports.loose import Shape, assemble
+from mmvitpose.datasets.tables import numbers
 from mmvitpose.datasets.unlabelled import SUFFIXES
 from mmvitpose.errors import InputError
 

@@ -1,6 +1,5 @@
 """What every reader returns."""
 
-import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -9,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from mmvitpose.datasets.tables import numbers
 from mmvitpose.errors import InputError
 
 Point = tuple[float, float]
@@ -64,13 +64,6 @@ def split_named(parts: Iterable[str]) -> str | None:
         ):
             return found.pop() if len(found) == 1 else None
     return None
-
-
-def numbers(values: Iterable[Any]) -> list[float]:
-    found = [float(own.replace(",", ".") if isinstance(own, str) else own) for own in values]
-    if not all(map(math.isfinite, found)):
-        raise ValueError("a coordinate is not finite")
-    return found
 
 
 def point(x: Any, y: Any) -> Point:

@@ -161,9 +161,8 @@ class PersonFolders(PeopleDataset):
         if other := self._folder("query", "gallery", "val", "test"):
             raise InputError(f"{self.data_root} has `{other.name}`, but not the rest of its split.")
         crops = self._read(Path(self.data_root))
-        held = held_names(
-            (crop["person"] for crop in crops), self.held_out, least=2
-        )  # as a test needs
+        people = (crop["person"] for crop in crops)
+        held = held_names(people, self.held_out, least=2)  # a test needs two
         return (
             [crop for crop in crops if crop["person"] not in held],
             [crop for crop in crops if crop["person"] in held],

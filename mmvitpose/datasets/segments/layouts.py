@@ -19,7 +19,7 @@ from mmvitpose.registry import DATASETS
 from mmvitpose.structures import IGNORED
 
 _BACKGROUNDS = ("background", "_background_", "__background__", "bg")
-_MOST_UNNAMED = 32  # more values are more often a smoothed mask than classes
+MOST_UNNAMED = 32  # more values are more often a smoothed mask than classes
 
 
 @DATASETS.register_module()
@@ -159,7 +159,7 @@ class LabelFolders(BaseDataset):
                 f"{label_values.advice(present, len(values) if named else None)} "
                 "Otherwise list `values` from 0 up."
             )
-        if not (named or self.values) and len(values) > _MOST_UNNAMED:
+        if not (named or self.values) and len(values) > MOST_UNNAMED:
             raise InputError(f"In {folder}: {label_values.advice(present)}")
         if len(self.absent) == len(values) - 1:
             raise InputError(

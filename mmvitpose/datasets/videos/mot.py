@@ -22,6 +22,12 @@ from mmvitpose.registry import DATASETS
 _LIKE_PEOPLE = (1, 2, 7, 8, 12)  # MOT16's pedestrians, riders, still people, distractors, mirrors
 
 
+def mot_labels(root: Path) -> list[Path]:
+    """Each sequence's gt/gt.txt, in any letter case, up to two folders down."""
+    found = (path for up in ("", "*/", "*/*/") for path in root.glob(f"{up}[gG][tT]/*"))
+    return sorted(path for path in found if path.name.lower() == "gt.txt")
+
+
 @DATASETS.register_module()
 class MOTSequences(Frames):
     """Folders with `gt/gt.txt`, and `img1` or one video file. `sequences` is a pattern for them.
@@ -34,9 +40,11 @@ class MOTSequences(Frames):
         super().__init__(data_root, **options)
 
     def read_frames(self) -> Iterator[Frame]:
-        found = [path for up in ("", "*/", "*/*/") for path in self.root.glob(f"{up}[gG][tT]/*")]
-        files = sorted(path for path in found if path.name.lower() == "gt.txt")
-        files = [path for path in files if fnmatch(path.parents[1].absolute().name, self.sequences)]
+        files = [
+            own
+            for own in mot_labels(self.root)
+            if fnmatch(own.parents[1].absolute().name, self.sequences)
+        ]
         # MOT17 holds each sequence three times, with the boxes of three public detectors.
         files = list(
             {re.sub(r"(MOT17-\d+)-(DPM|FRCNN|SDP)", r"\1", str(own)): own for own in files}.values()
@@ -101,9 +109,6 @@ def _box(row: Row, own_classes: list[str], classes: list[str]) -> Box | None:
             f"{row.where} has class {number}, which is none of {first_few(classes)}. Name the "
             "classes, which count from 1, on the lines of gt/labels.txt."
         )
-    left, top, label = (
-        left - 1,
-        top - 1,
-        classes.index(own_classes[number - 1]),
-    )  # pixels count from 1
+    left, top = left - 1, top - 1  # pixels count from 1
+    label = classes.index(own_classes[number - 1])
     return Box(left, top, left + width, top + height, label, ignored)

@@ -27,16 +27,9 @@ class DetectionVisualizationHook(PredictionHook):
         self._tiles: list[np.ndarray] = []
         self._reel: Reel | None = None
 
-    def _after_iter(
-        self,
-        runner: Any,
-        batch_idx: int,
-        data_batch: Any = None,
-        outputs: Any = None,
-        mode: str = "",
+    def after_predictions(
+        self, runner: Any, batch_idx: int, data_batch: Any, outputs: Any, mode: str
     ) -> None:
-        if mode == "train":
-            return
         model, batches = runner.bare_model, len(getattr(runner, f"{mode}_dataloader"))
         for frame, sample in zip(data_batch["inputs"], outputs, strict=True):
             found, is_first = sample["detections"], not self._seen and is_main_process()
@@ -61,8 +54,7 @@ class DetectionVisualizationHook(PredictionHook):
                 self._film(runner, sample["video"], picture)
 
     def _film(self, runner: Any, video: str, picture: np.ndarray) -> None:
-        if self.show:
-            runner.visualizer.show(picture[..., ::-1], wait_time=self.wait_time)
+        self.show_in_window(runner, picture)
         if not self.out_dir:
             return
         stem = Path(self.out_dir, _file_name(video))

@@ -51,9 +51,28 @@ class PredictionHook(SheetHook):
         self.show = show
         self.wait_time = wait_time
 
+    def _after_iter(
+        self,
+        runner: Any,
+        batch_idx: int,
+        data_batch: Any = None,
+        outputs: Any = None,
+        mode: str = "",
+    ) -> None:
+        if mode != "train":
+            self.after_predictions(runner, batch_idx, data_batch, outputs, mode)
+
+    def after_predictions(
+        self, runner: Any, batch_idx: int, data_batch: Any, outputs: Any, mode: str
+    ) -> None:
+        """After each batch of a validation or a test, which `mode` names."""
+
     def present(self, runner: Any, picture: np.ndarray, name: str | Path) -> None:
         if self.out_dir:
             save_image(picture, Path(self.out_dir, name))
+        self.show_in_window(runner, picture)
+
+    def show_in_window(self, runner: Any, picture: np.ndarray) -> None:
         if self.show:
             runner.visualizer.show(picture[..., ::-1], wait_time=self.wait_time)
 

@@ -28,16 +28,9 @@ class PoseVisualizationHook(PredictionHook):
         self._seen = 0
         self._tiles: dict[Any, Callable[[], np.ndarray]] = {}
 
-    def _after_iter(
-        self,
-        runner: Any,
-        batch_idx: int,
-        data_batch: Any = None,
-        outputs: Any = None,
-        mode: str = "",
+    def after_predictions(
+        self, runner: Any, batch_idx: int, data_batch: Any, outputs: Any, mode: str
     ) -> None:
-        if mode == "train":
-            return
         skeleton = getattr(runner, f"{mode}_evaluator").dataset_meta
         room = SHEET_SIZE
         if each := skeleton.get("datasets"):  # they share the sheet

@@ -30,16 +30,9 @@ class SegmentVisualizationHook(PredictionHook):
         self._seen = 0
         self._rows: list[list[np.ndarray]] = []
 
-    def _after_iter(
-        self,
-        runner: Any,
-        batch_idx: int,
-        data_batch: Any = None,
-        outputs: Any = None,
-        mode: str = "",
+    def after_predictions(
+        self, runner: Any, batch_idx: int, data_batch: Any, outputs: Any, mode: str
     ) -> None:
-        if mode == "train":
-            return
         batches = len(getattr(runner, f"{mode}_dataloader"))
         if is_main_process():
             wanted = -(-SHEET_SIZE * (batch_idx + 1) // batches) - len(self._rows)  # from all over

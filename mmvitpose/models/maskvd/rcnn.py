@@ -14,8 +14,7 @@ from torch import Tensor, nn
 from torchvision.ops import batched_nms
 
 from mmvitpose.errors import InputError, check_choice
-
-Shape = tuple[int, int]  # height and width
+from mmvitpose.models.maskvd.canvas import Shape
 
 
 class ChannelLayerNorm(nn.LayerNorm):
