@@ -2,6 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 DEMO := work_dirs/vitpose_demo
+comma := ,
 METADATA := requirements.txt setup.cfg setup.py
 
 .PHONY: demo test lint browser install benchmark
@@ -57,5 +58,5 @@ $(VENV)/.runtime: $(VENV)/.base $(METADATA)
 	touch $@
 
 $(VENV)/.dev: $(VENV)/.base $(METADATA)
-	$(call install_checkout,.[dev])
+	$(call install_checkout,.[dev$(comma)hub])
 	touch $(VENV)/.runtime $@

@@ -50,7 +50,7 @@ def displacements(
     token_of_pixel = rows[:, None] * explanation.grid[1] + columns
     for image, tokens in zip(images[1:], hidden, strict=True):
         image[:, np.isin(token_of_pixel, tokens)] = 0
-    found = model.head.locate(model(images, None))[0][:, keypoint]
+    found = model.head.locate(model(images, None))[0][:, keypoint].numpy()
     return np.linalg.norm((found[1:] - found[0]) * np.subtract(crop.shape[:0:-1], 1), axis=1)
 
 

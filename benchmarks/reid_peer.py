@@ -1,6 +1,5 @@
 """The re-identification model as its equations read: every token of every block is computed."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -8,7 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from mmvitpose.models import ReID
-from mmvitpose.models.reid.cameras import Camera
+from mmvitpose.models.reid.cameras import Cameras
 from mmvitpose.registry import MODELS
 
 
@@ -43,7 +42,7 @@ def cross_attend(layer: Any, tokens: Tensor, heat: Tensor) -> Tensor:
 @MODELS.register_module()
 class PlainReID(ReID):
     def features(
-        self, images: Tensor, cameras: Sequence[Camera] | None = None, heat: Tensor | None = None
+        self, images: Tensor, cameras: Cameras = None, heat: Tensor | None = None
     ) -> list[Tensor]:
         tokens, side = self.embed(images, cameras).roll(1, 1), []  # the class token comes first
         for index, block in enumerate(self.backbone.layers):

@@ -44,7 +44,7 @@ class PlainSegmenter(Segmenter):
 
     def loss(self, images: Tensor, batch: SegmentBatch) -> dict[str, Tensor]:
         labels = torch.stack(batch.labels).long()
-        return dict(loss=F.cross_entropy(self.logits(images), labels, ignore_index=IGNORED))
+        return dict(loss=F.cross_entropy(self(images), labels, ignore_index=IGNORED))
 
     def segment(self, images: Sequence[Tensor], names: Sequence[str]) -> list[Tensor]:
         return [self.probabilities(image).argmax(0).byte() for image in images]
@@ -68,7 +68,7 @@ class PlainSegmenter(Segmenter):
         total, count = image.new_zeros(len(self.classes), *size), image.new_zeros(size)
         for first in range(0, len(boxes), step := self.testing.windows_per_pass):
             some = boxes[first : first + step]
-            found = self.logits(torch.stack([resized[box] for box in some]))
+            found = self(torch.stack([resized[box] for box in some]))
             for box, logits in zip(some, found, strict=True):
                 total[box] += logits
                 count[box] += 1

@@ -6,10 +6,29 @@ from mmvitpose import compat
 from mmvitpose.errors import InputError
 
 if TYPE_CHECKING:
-    from mmvitpose.inference import VideoDetector, embed, explain, init_model, search, segment
+    from mmvitpose.inference import (
+        Prediction,
+        Predictor,
+        VideoDetector,
+        embed,
+        explain,
+        init_model,
+        search,
+        segment,
+    )
 
 __version__ = "0.1.0"
-__all__ = ["InputError", "VideoDetector", "embed", "explain", "init_model", "search", "segment"]
+__all__ = [
+    "InputError",
+    "Prediction",
+    "Predictor",
+    "VideoDetector",
+    "embed",
+    "explain",
+    "init_model",
+    "search",
+    "segment",
+]
 
 compat.install()
 

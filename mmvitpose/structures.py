@@ -49,6 +49,11 @@ class PoseBatch:
     def stack(self, key: str) -> np.ndarray:
         return np.stack([instance[key] for instance in self.instances])
 
+    def in_photos(self, keypoints: np.ndarray) -> np.ndarray:
+        """Points (B, K, 2) that have their crops' corner pixels at 0 and 1, in the photos' own."""
+        centres, scales = self.stack("input_center"), self.stack("input_scale")
+        return (keypoints - 0.5) * scales[:, None] + centres[:, None]
+
     def to(self, device: torch.device) -> Self:
         return self._apply(lambda tensor: tensor.to(device, non_blocking=True))
 

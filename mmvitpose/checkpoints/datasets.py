@@ -21,7 +21,7 @@ def for_one_dataset(checkpoint: Checkpoint, asked: str | None, dataset_meta: dic
     heads, experts = head_names(weights), expert_names(weights)
     if not (names := experts or heads):
         # A model that was fine-tuned from one dataset's part still has that name in its config.
-        stored = checkpoint.content.get("config", {}).get("model", {})
+        stored = checkpoint.config.get("model", {})
         if asked and asked != stored.get("dataset"):
             raise InputError(
                 f"{checkpoint.source} holds one decoder and no experts, so there is no dataset "

@@ -10,7 +10,8 @@ from safetensors.torch import load_file
 from torch import Tensor
 
 from mmvitpose.checkpoints.layouts import FULL_ATTENTION, OFFICIAL_DATASETS, recognise
-from mmvitpose.checkpoints.sources import locate
+from mmvitpose.checkpoints.onnx_files import METADATA_KEY, meta_from_json
+from mmvitpose.checkpoints.sources import is_onnx, locate
 from mmvitpose.checkpoints.unpickling import safe_load, safe_unpickle
 from mmvitpose.checkpoints.weights import Weights, expert_names, head_names
 from mmvitpose.checkpoints.writing import FORMAT_KEY, FORMAT_VERSION
@@ -30,6 +31,7 @@ class Checkpoint:
     image_size: tuple[int, ...] | None = None  # (height, width) that it was trained at
     is_mae: bool = False
     content: dict[str, Any] = field(default_factory=dict)  # the whole file, if it is ours
+    config: dict[str, Any] = field(default_factory=dict)  # as data, if we wrote the file
     dataset_meta: dict[str, Any] = field(default_factory=dict)
     decoder_num_heads: int | None = None  # of an MAE
     smooth_positions: bool = False  # whether its own code antialiases the table as it resizes it
@@ -44,14 +46,24 @@ class Checkpoint:
         return each.get(dataset, self.dataset_meta)
 
 
-def read_checkpoint(source: str | Path) -> Checkpoint:
-    path = locate(source)
+def read_content(source: str | Path, path: Path | None = None) -> dict[str, Any]:
+    """What the file holds, under its own names."""
+    path = path or locate(source)
+    if is_onnx(path):
+        raise InputError(
+            f"{source} is an exported model, which only predicts and tests. Name the checkpoint."
+        )
     try:
         readers: dict[str, Any] = {".safetensors": load_file, ".pkl": safe_unpickle}
         content = readers.get(path.suffix.lower(), safe_load)(path)
     except Exception as error:  # a damaged file fails in many ways, depending on where
         raise InputError(_why_unreadable(source, error)) from error
-    if isinstance(content, dict) and FORMAT_KEY in content:
+    return content if isinstance(content, dict) else {}
+
+
+def read_checkpoint(source: str | Path) -> Checkpoint:
+    content = read_content(source, path := locate(source))
+    if FORMAT_KEY in content:
         return _ours(str(source), content)
     try:
         return _foreign(str(source), path, content)
@@ -96,6 +108,7 @@ def _ours(source: str, content: dict[str, Any]) -> Checkpoint:
         is_mae="mae_decoder.mask_token" in weights,
         decoder_num_heads=meta.get("decoder_num_heads"),
         content=content,
+        config=content["config"],
         dataset_meta=meta.get("dataset_meta", {}),
         structure=meta.get("structure", FULL_ATTENTION),
         model_structure=meta.get("model_structure", {}),
@@ -103,7 +116,6 @@ def _ours(source: str, content: dict[str, Any]) -> Checkpoint:
 
 
 def _foreign(source: str, path: Path, content: Any) -> Checkpoint:
-    content = content if isinstance(content, dict) else {}
     nest = next((key for key in ("state_dict", "model") if isinstance(content.get(key), dict)), "")
     weights = {
         str(key).removeprefix("module."): value
@@ -166,8 +178,10 @@ def _read_class_names(checkpoint: Checkpoint, meta: dict[str, Any]) -> None:
 def _read_hub_config(checkpoint: Checkpoint, path: Path) -> None:
     try:
         config = json.loads(path.read_bytes())
+        if ours := config.get(METADATA_KEY):  # from `export`
+            checkpoint.config, checkpoint.dataset_meta = ours["config"], meta_from_json(ours)
         config = config.get("backbone_config") or config
-    except (ValueError, AttributeError) as error:
+    except (ValueError, AttributeError, LookupError, TypeError) as error:
         raise InputError(f"{path} is not a model's config: {error}.") from error
     checkpoint.is_mae = config.get("model_type") == "vit_mae"
     checkpoint.num_heads = config.get("num_attention_heads")

@@ -9,6 +9,7 @@ import torch
 from mmvitpose.errors import InputError
 
 HUB_PREFIX = "hf://"
+HUB_SETTINGS = ("config.json", "preprocessor_config.json")
 HUB_WEIGHTS = ("model.safetensors", "pytorch_model.bin")
 
 
@@ -27,6 +28,10 @@ def locate(source: str | Path) -> Path:
     if not path.is_file():
         raise InputError(f"The checkpoint {name} does not exist.")
     return path
+
+
+def is_onnx(source: str | Path | None) -> bool:
+    return str(source).lower().endswith(".onnx")
 
 
 def latest_checkpoint(work_dir: Path) -> Path | None:
@@ -60,7 +65,8 @@ def _from_hub(repository: str) -> Path:
     try:
         weights = next(filter(None, map(fetch, HUB_WEIGHTS)), None)
         if weights:
-            fetch("config.json")  # lands beside the weights, and states the head count
+            for name in HUB_SETTINGS:  # they land beside the weights
+                fetch(name)
             return weights
         reason = f"the hub cannot be reached, or has no {' or '.join(HUB_WEIGHTS)} there"
     except Exception as error:  # the client raises its HTTP library's errors too

@@ -7,10 +7,13 @@ import time
 from collections.abc import Callable, Sequence
 
 from mmvitpose import __version__
-from mmvitpose.cli import check, explain, new, test, train
+from mmvitpose.cli import check, explain, export, new, predict, test, train
 from mmvitpose.errors import InputError
 
-COMMANDS = {"new": new, "check": check, "train": train, "test": test, "explain": explain}
+COMMANDS = {
+    module.__name__.rpartition(".")[2]: module
+    for module in (new, check, train, test, predict, explain, export)
+}
 
 
 def main(argv: Sequence[str] | None = None) -> None:
@@ -31,10 +34,18 @@ def run_tool(name: str) -> None:
 
 
 def _run(command: Callable[[argparse.Namespace], None], args: argparse.Namespace) -> None:
-    from mmvitpose.console import console, send_warnings_to_log
+    # A file that cannot be decoded gets our message, and needs none from the decoders.
+    os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
+    os.environ.setdefault("OPENCV_LOG_LEVEL", "OFF")
+
+    from mmengine.logging import MMLogger
+
+    from mmvitpose.console import console, quieten, send_warnings_to_log
 
     sys.path.append(os.getcwd())  # for a config's `custom_imports`
     send_warnings_to_log()
+    if args.command not in ("train", "test"):  # whose runner makes its own log
+        quieten(MMLogger.get_current_instance(), is_main_process=True)
     try:
         command(args)
     except InputError as error:

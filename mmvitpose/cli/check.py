@@ -15,20 +15,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from mmengine.logging import MMLogger
     from mmengine.registry import DefaultScope
     from rich import box
     from rich.table import Column, Table
     from rich.text import Text
 
     from mmvitpose.config import read_config, resolve_config
-    from mmvitpose.console import console, quieten, say
+    from mmvitpose.console import console, say
     from mmvitpose.files import write_text
     from mmvitpose.onboarding.checking import SPLITS, check_config
     from mmvitpose.onboarding.samples import draw_samples
     from mmvitpose.visualization import save_image
 
-    quieten(MMLogger.get_current_instance(), is_main_process=True)
     options = ({"data_root": args.data_root} if args.data_root else {}) | dict(args.cfg_options)
     config = resolve_config(read_config(args.config), options)
     folder = work_dir_of(config, args)

@@ -7,17 +7,13 @@ import zlib
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from mmvitpose.cli.options import add_cfg_options
+from mmvitpose.cli.options import add_model_arguments, user_path
 from mmvitpose.errors import InputError
 
 if TYPE_CHECKING:
     from mmvitpose.explanation import Explanation, Query
 
 MAX_BOXES = 50  # each adds megabytes to the page
-
-
-def _path(text: str) -> Path:
-    return Path(os.path.expanduser(text))
 
 
 def _threshold(text: str) -> float:
@@ -32,12 +28,15 @@ def _threshold(text: str) -> float:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("checkpoint", help="a file, a work folder, a URL or hf://OWNER/NAME")
-    add("image", type=_path)
+    add_model_arguments(parser)
+    add("image", type=user_path)
     add(
-        "--out-dir", metavar="D", type=_path, required=True, help="folder for the pictures and page"
+        "--out-dir",
+        metavar="D",
+        type=user_path,
+        required=True,
+        help="folder for the pictures and page",
     )
-    add("--config", help="needed for a checkpoint that is not ours")
     add(
         "--box",
         metavar=("LEFT", "TOP", "RIGHT", "BOTTOM"),
@@ -77,8 +76,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--versus", metavar="CHECKPOINT", help="another model, to draw beside it")
     add("--versus-config", metavar="CONFIG", help="needed if that checkpoint is not ours")
     add("--threshold", metavar="T", type=_threshold, default=0.0, help="hide weights up to T")
-    add("--dataset", metavar="NAME", help="which of a model's datasets (default: the first)")
-    add_cfg_options(parser)
 
 
 def run(args: argparse.Namespace) -> None:
@@ -86,24 +83,19 @@ def run(args: argparse.Namespace) -> None:
         raise InputError(f"One page holds at most {MAX_BOXES} boxes. Explain them in parts.")
 
     from mmengine.device import get_device
-    from mmengine.logging import MMLogger
 
-    from mmvitpose.console import quieten, say
+    from mmvitpose.console import say
     from mmvitpose.explanation import AREAS
     from mmvitpose.inference import explain, init_model
     from mmvitpose.inference.crops import as_pixels
     from mmvitpose.inference.explaining import decoder_attends
     from mmvitpose.visualization import draw_areas, save_image, save_page
 
-    quieten(MMLogger.get_current_instance(), is_main_process=True)
     pixels, options = as_pixels(args.image), dict(args.cfg_options)
     models = [init_model(args.config, args.checkpoint, get_device(), options, args.dataset)]
     if args.versus:
-        try:
-            other = init_model(args.versus_config, args.versus, get_device(), None, args.dataset)
-        except InputError as error:
-            raise InputError(str(error).replace("`--config`", "`--versus-config`")) from error
-        models.append(other)
+        other = args.versus_config, args.versus, get_device(), None, args.dataset
+        models.append(init_model(*other, config_option="--versus-config"))
     part = args.part or ("decoder" if all(map(decoder_attends, models)) else "encoder")
     by_model = [explain(model, pixels, args.box, part) for model in models]
     if args.versus:

@@ -29,14 +29,11 @@ def run(args: argparse.Namespace) -> None:
     if os.path.lexists(output) and not args.force:
         raise InputError(f"{output} exists. Choose another name, or add `--force` to replace it.")
 
-    from mmengine.logging import MMLogger
-
-    from mmvitpose.console import quieten, say
+    from mmvitpose.console import say
     from mmvitpose.files import write_text
     from mmvitpose.onboarding.request import Request
     from mmvitpose.onboarding.writing import new_config
 
-    quieten(MMLogger.get_current_instance(), is_main_process=True)
     text, notes = new_config(Request(args.data, args.model, args.images, args.category))
     write_text(output, text)
     for note in notes:

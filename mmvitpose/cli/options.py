@@ -2,6 +2,7 @@
 
 import argparse
 import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -31,15 +32,49 @@ def _setting(text: str) -> tuple[str, Any]:
         raise argparse.ArgumentTypeError(f"{text!r} has unbalanced brackets") from error
 
 
-def add_cfg_options(parser: argparse.ArgumentParser) -> None:
+def user_path(text: str) -> Path:
+    return Path(os.path.expanduser(text))
+
+
+def number_from(low: float, high: float) -> Callable[[str], float]:
+    def number(text: str) -> float:
+        if not low <= float(text) <= high:
+            raise argparse.ArgumentTypeError(f"{text!r} is not a number from {low:g} to {high:g}")
+        return float(text)
+
+    return number
+
+
+def add_model_arguments(parser: argparse.ArgumentParser) -> None:
+    """Those of the commands that run a trained model."""
+    add = parser.add_argument
+    add("checkpoint", help="a file, a work folder, a URL or hf://OWNER/NAME")
+    add("--config", help="needed for a checkpoint that is not ours")
+    add("--dataset", metavar="NAME", help="which of a model's datasets (default: the first)")
+    add_cfg_options(parser)
+
+
+def add_precision(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--cfg-options",
+        "--precision",
+        choices=["auto", "fp32", "bf16", "fp16"],
+        help="auto, the default, is bf16 where the hardware has it, fp16 on older GPUs, else fp32",
+    )
+
+
+def add_cfg_options(
+    parser: argparse.ArgumentParser,
+    flag: str = "--cfg-options",
+    text: str = "override config keys, as in model.backbone.img_size=384,288",
+) -> None:
+    parser.add_argument(
+        flag,
         metavar="K=V",
         type=_setting,
         nargs="+",
         action="extend",
         default=[],
-        help="override config keys, as in model.backbone.img_size=384,288",
+        help=text,
     )
 
 
@@ -54,11 +89,7 @@ def add_shared_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add_folder_arguments(parser)
     add("--batch-size", metavar="N", type=positive, help="samples per step and process")
-    add(
-        "--precision",
-        choices=["auto", "fp32", "bf16", "fp16"],
-        help="auto, the default, is bf16 where the hardware has it, fp16 on older GPUs, else fp32",
-    )
+    add_precision(parser)
     add_cfg_options(parser)
     add("--show-dir", metavar="D", help="draw predictions on their photos, into this folder")
     add("--show", action="store_true", help="show those pictures in a window")

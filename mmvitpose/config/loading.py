@@ -36,7 +36,7 @@ _UNUSED_IN_MMPOSE = {"backend_args"}  # its default_runtime.py sets this, and no
 
 def read_config(source: str | Path | Config) -> Config:
     """A config file, or an installed config by its name, without its helper variables."""
-    config = source if isinstance(source, Config) else _read_file(_find(str(source)))
+    config = source if isinstance(source, Config) else read_file(_find(str(source)))
     code = re.sub(r"#.*", "", config.text or "")
     settings = {
         key: value
@@ -85,7 +85,7 @@ def _find(name: str) -> Path:
     raise InputError(f"The config {name} does not exist.{suggestion(path.name, installed)}")
 
 
-def _read_file(path: Path) -> Config:
+def read_file(path: Path) -> Config:
     if (folder := str(path.resolve().parent)) not in sys.path:
         sys.path.append(folder)  # `custom_imports` may name a file beside the config
     try:

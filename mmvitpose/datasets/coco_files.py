@@ -32,7 +32,10 @@ def read_annotations(path: str, num_keypoints: int) -> Entry:
 
 def read_boxes(path: str) -> Entry:
     """The file's content, with its images, boxes and categories checked."""
-    coco = read_json(path)
+    return check_boxes(path, read_json(path))
+
+
+def check_boxes(path: str, coco: Any) -> Entry:
     if not isinstance(coco, dict) or not isinstance(coco.get("images"), list):
         raise InputError(f"{path} is not a COCO annotation file: it has no list of `images`.")
     images = _by_id(path, "images", coco["images"], ("file_name", "width", "height"))
@@ -58,21 +61,24 @@ def read_boxes(path: str) -> Entry:
 
 def read_detections(path: str, coco: Entry) -> list[Entry]:
     """A detector's boxes in COCO's result format, for the categories that have keypoints."""
-    boxes = read_json(path)
-    if not isinstance(boxes, list):
-        raise InputError(f"{path} is not a list of boxes in COCO's result format.")
-    images = {image["id"] for image in coco["images"]}
-    for index, box in enumerate(boxes):
-        where = f"{path}: box {index}"
-        _require(where, box, ("image_id", "category_id", "bbox", "score"))
-        _check_box(where, box, images)
-        if not _numbers([box["score"]]):
-            raise InputError(f"{where}: `score` must be a number.")
+    boxes = check_results(path, read_json(path), {image["id"] for image in coco["images"]})
     wanted = {label["category_id"] for label in coco["annotations"] if label["num_keypoints"]}
     wanted = wanted or {category["id"] for category in coco["categories"]}
     boxes = [box for box in boxes if box["category_id"] in wanted]
     if not boxes:
         raise InputError(f"{path} has no box whose `category_id` is one of {sorted(wanted)}.")
+    return boxes
+
+
+def check_results(path: str, boxes: Any, image_ids: set[Any] | None = None) -> list[Entry]:
+    if not isinstance(boxes, list):
+        raise InputError(f"{path} is not a list of boxes in COCO's result format.")
+    for index, box in enumerate(boxes):
+        where = f"{path}: box {index}"
+        _require(where, box, ("image_id", "category_id", "bbox", "score"))
+        _check_box(where, box, [box["image_id"]] if image_ids is None else image_ids)
+        if not _numbers([box["score"]]):
+            raise InputError(f"{where}: `score` must be a number.")
     return boxes
 
 

@@ -1,15 +1,22 @@
 """Frames of a video file, by their place in it."""
 
+import math
 import os
 import zlib
 from collections.abc import Iterator
+from typing import Any, NamedTuple
 
+import av
 import cv2
 import numpy as np
 
 from mmvitpose.errors import InputError
+from mmvitpose.limits import check_image_size
 
-VIDEO_SUFFIXES = (".avi", ".mp4", ".mov", ".mkv", ".webm", ".m4v", ".mpg", ".mpeg", ".wmv")
+VIDEO_SUFFIXES = (
+    *(".avi", ".mp4", ".mov", ".mkv", ".webm", ".m4v", ".mpg", ".mpeg", ".wmv"),
+    *(".3gp", ".flv", ".m2ts", ".mts", ".ogv"),
+)
 _WALK = 64  # frames that are decoded sooner than sought past
 
 
@@ -19,13 +26,67 @@ def checksum(frame: np.ndarray) -> int:
 
 def read_video(path: str) -> Iterator[np.ndarray]:
     """8-bit BGR frames (H, W, 3), turned as the file says."""
-    capture = _open(path)
-    ok, frame = capture.read()
-    if not ok:
-        raise InputError(f"{path} is damaged or not a video. Replace the file.")
-    while ok:
-        yield frame
-        ok, frame = capture.read()
+    return (frame for frame, _ in read_timed_video(path))
+
+
+def read_timed_video(path: str) -> Iterator[tuple[np.ndarray, float]]:
+    """Each frame with its second. One that breaks off is an error after its last good frame."""
+    facts, capture, second = probe(path), _open(path), -math.inf
+    while (frame := capture.read()[1]) is not None:
+        stated = capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
+        second = stated if stated > second else second + 1 / facts.rate
+        yield frame, second
+    if second < 0:
+        raise _not_a_video(path)
+    # OpenCV cannot tell an error from the end. A last frame may also be shown for long.
+    if second < facts.seconds - 3 / facts.rate and _is_broken(path, second, facts):
+        raise InputError(
+            f"{path} is damaged or cut off after {second:.1f} of its {facts.seconds:.1f} seconds."
+        )
+
+
+class VideoFacts(NamedTuple):
+    """What a file's header says. Its length may be 0, for unknown."""
+
+    rate: float
+    seconds: float
+
+
+def probe(path: str) -> VideoFacts:
+    try:
+        with av.open(os.path.abspath(path)) as file:
+            stream: Any = file.streams.video[0]
+            rate = float(stream.average_rate or stream.guessed_rate or 25)
+            own = (stream.duration or 0) * stream.time_base or (file.duration or 0) / av.time_base
+            check_image_size(path, stream.width, stream.height)
+            return VideoFacts(rate, max(float(own), stream.frames / rate))
+    except (av.FFmpegError, AttributeError, IndexError) as error:
+        raise _not_a_video(path) from error
+
+
+def _is_broken(path: str, reached: float, facts: VideoFacts) -> bool:
+    """Whether frames lie beyond those decoded, or no stream lasts as long as the header says."""
+    last_frame, end = 0.0, 0.0
+    try:
+        with av.open(os.path.abspath(path)) as file:
+            video, stored = file.streams.video[0], 0
+            packet: Any
+            for packet in file.demux():
+                if (tick := packet.dts if packet.pts is None else packet.pts) is None:
+                    continue
+                second = float((tick - (packet.stream.start_time or 0)) * packet.time_base)
+                end = max(end, second + float((packet.duration or 0) * packet.time_base))
+                if packet.stream is video:
+                    stored += 1
+                    last_frame = last_frame if packet.is_discard else max(last_frame, second)
+            is_whole = stored == video.frames or end > facts.seconds - 3 / facts.rate
+    except av.FFmpegError:
+        return True
+    return last_frame > reached + 3 / facts.rate or not is_whole
+
+
+def _not_a_video(path: str) -> InputError:
+    return InputError(f"{path} is damaged or not a video. Replace the file.")
 
 
 def _open(path: str) -> cv2.VideoCapture:

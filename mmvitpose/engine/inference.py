@@ -2,8 +2,10 @@
 
 import copy
 from itertools import pairwise
+from typing import Any
 
 import mmcv.cnn
+import torch
 from mmpose.models.backbones import ResNet
 from mmpose.models.backbones.resnet import BasicBlock, Bottleneck
 from torch import nn
@@ -33,6 +35,15 @@ def inference_copy(model: nn.Module, precision: Precision) -> nn.Module:
         if isinstance(module, nn.Linear | _CONVOLUTIONS):
             module.to(DTYPES[precision.name])
     return model
+
+
+@torch.no_grad()
+def predict(model: Any, batch: Any, precision: Precision, stage: str = "test") -> Any:
+    """One batch from a loader, by our whole-batch path if the model has it."""
+    with precision.autocast():
+        if hasattr(model, "predict_batch"):
+            return model.predict_batch(**model.data_preprocessor(batch, False))
+        return getattr(model, f"{stage}_step")(batch)
 
 
 def _fold_batch_norms(chain: nn.Module) -> None:

@@ -8,7 +8,7 @@ from mmengine import runner as stock
 from mmengine.dist import broadcast
 
 from mmvitpose.datasets.seeding import derive_seed, seed_host
-from mmvitpose.engine.inference import inference_copy
+from mmvitpose.engine.inference import inference_copy, predict
 from mmvitpose.registry import LOOPS
 
 
@@ -81,13 +81,8 @@ class _Evaluation:
         runner = self.runner
         if idx == 0:  # only now, because hooks such as EMAHook first swap the weights
             self._model = inference_copy(runner.bare_model, runner.precision)
-        model = self._model
         runner.call_hook(f"before_{self.stage}_iter", batch_idx=idx, data_batch=data_batch)
-        with runner.precision.autocast():
-            if hasattr(model, "predict_batch"):
-                outputs = model.predict_batch(**model.data_preprocessor(data_batch, False))
-            else:
-                outputs = getattr(model, f"{self.stage}_step")(data_batch)
+        outputs = predict(self._model, data_batch, runner.precision, self.stage)
         self.evaluator.process(data_samples=outputs, data_batch=data_batch)
         runner.call_hook(
             f"after_{self.stage}_iter", batch_idx=idx, data_batch=data_batch, outputs=outputs

@@ -46,10 +46,12 @@ def _fastest(device_type: str) -> str:
     )
 
 
-def return_float32(module: nn.Module) -> None:
-    """Widen a module's outputs. mmpose's heads hand theirs to NumPy, which has no bf16."""
-    # A forward hook would not do: those heads call `forward` directly.
-    module.forward = partial(_widened, module.forward)
+def widen_stock_head(model: Any, precision: Precision) -> None:
+    """mmpose's heads hand their outputs to NumPy, which has no bf16."""
+    is_stock = hasattr(model, "head") and not getattr(model, "has_batched_head", False)
+    if is_stock and precision.name != "fp32":
+        # A forward hook would not do: those heads call `forward` directly.
+        model.head.forward = partial(_widened, model.head.forward)
 
 
 def _widened(forward: Callable, *args: Any, **options: Any) -> Any:

@@ -20,6 +20,7 @@ from mmvitpose.checkpoints import (
     read_checkpoint,
     write_checkpoint,
 )
+from mmvitpose.checkpoints.sources import is_onnx
 from mmvitpose.config import blamed_on
 from mmvitpose.config.multi_dataset import metrics_for
 from mmvitpose.config.tree import as_list, inert
@@ -30,11 +31,12 @@ from mmvitpose.engine.compilation import compile_blocks
 from mmvitpose.engine.frozen_models import start_distiller, start_pose_guide
 from mmvitpose.engine.hardware import join_processes, reuse_freed_memory
 from mmvitpose.engine.memory import checkpoint_activations, explain_out_of_memory
-from mmvitpose.engine.precision import Precision, return_float32
+from mmvitpose.engine.precision import Precision, widen_stock_head
 from mmvitpose.engine.summary import describe_changes, describe_data, describe_model
 from mmvitpose.errors import InputError
 from mmvitpose.evaluation import MultiDatasetEvaluator, OrderedEvaluator
 from mmvitpose.files import write_text
+from mmvitpose.models.exported import Exported, open_exported
 from mmvitpose.registry import MODELS, RUNNERS, registered_classes
 
 DEFAULT_HOOKS = {
@@ -87,13 +89,13 @@ class Runner(mmengine.runner.Runner):
         return logger
 
     def build_model(self, model: Any) -> nn.Module:
+        if is_onnx(self.cfg.get("load_from")) and not self._train_dataloader:
+            return open_exported(self.cfg.load_from, get_device(), self.cfg.model)
         if isinstance(model, dict) and self._train_dataloader:
             model = self._sized_by_data(model)
         with blamed_on(self.cfg, "model"):
             model = super().build_model(model)
-        stock_head = hasattr(model, "head") and not getattr(model, "has_batched_head", False)
-        if stock_head and self.precision.name != "fp32":
-            return_float32(model.head)
+        widen_stock_head(model, self.precision)
         compile_blocks(model.to(get_device()), self.cfg.get("compile", False))
         return model
 
@@ -107,6 +109,8 @@ class Runner(mmengine.runner.Runner):
         return dict(model, **{key: self._training_set.metainfo.get(key) for key in keys})
 
     def wrap_model(self, model_wrapper_cfg: dict | None, model: nn.Module) -> nn.Module:
+        if isinstance(model, Exported):  # it has no gradients to share
+            return model.to(get_device())
         if not (self.distributed and get_device() == "cpu"):
             return super().wrap_model(model_wrapper_cfg, model)
         find_unused = self.cfg.get("find_unused_parameters", False)
@@ -285,7 +289,7 @@ class Runner(mmengine.runner.Runner):
         return content
 
     def load_or_resume(self) -> None:
-        if self._load_from and not self._has_loaded:
+        if self._load_from and not self._has_loaded and not isinstance(self.model, Exported):
             self.load_checkpoint(self._load_from)
 
     def _start_weights(self, resumed: Checkpoint | None) -> None:

@@ -7,12 +7,16 @@ from mmvitpose.config.tree import nested_dicts
 from mmvitpose.console import say
 from mmvitpose.engine.hardware import device_name
 from mmvitpose.errors import first_few
+from mmvitpose.models.exported import Exported
 
 _RECIPE = ("train_cfg", "model", "optim_wrapper", "param_scheduler", "train_dataloader")
 
 
 def describe_model(runner: Any) -> None:
     model = runner.bare_model
+    if isinstance(model, Exported):
+        say(f"Model: {model.describe()}.")
+        return
     parts = [getattr(model, name, None) for name in ("backbone", "neck", "head")]
     names = " + ".join(type(part).__name__ for part in parts if part is not None)
     names = model.describe() if hasattr(model, "describe") else names

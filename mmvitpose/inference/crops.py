@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from mmvitpose.config import blamed_on
 from mmvitpose.datasets.photos import read_single_photo
 from mmvitpose.errors import InputError
+from mmvitpose.limits import check_image_size
 from mmvitpose.structures import collate
 
 Photo = str | Path | np.ndarray
@@ -21,8 +22,11 @@ def as_pixels(photo: Photo) -> np.ndarray:
     if isinstance(photo, str | Path):
         return read_single_photo(photo)
     is_bytes = isinstance(photo, np.ndarray) and photo.dtype == np.uint8
+    if is_bytes and photo.ndim > 1 and photo.shape[2:] in ((), (1,)):  # grey
+        photo = np.dstack([photo] * 3)
     if not (is_bytes and photo.shape[2:] == (3,) and photo.size):
         raise InputError("An image is a file, or an array (height, width, 3) of 8-bit BGR values.")
+    check_image_size("The image", *photo.shape[1::-1])
     return photo
 
 
@@ -51,6 +55,13 @@ def checked_boxes(boxes: ArrayLike, pixels: np.ndarray) -> np.ndarray:
 def whole_image(pixels: np.ndarray) -> np.ndarray:
     """The box (1, 4) from its first pixel to its last."""
     return np.array([[0, 0, *np.subtract(pixels.shape[1::-1], 1).clip(min=1)]], np.float32)
+
+
+def cut_out(pixels: np.ndarray, box: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The whole pixels of a box that lie in the image, and the first and last of them (2, 2)."""
+    limits = box.reshape(2, 2).round().clip(0, np.subtract(pixels.shape[1::-1], 1)).astype(int)
+    (left, top), (right, bottom) = limits
+    return pixels[top : bottom + 1, left : right + 1], limits
 
 
 def check_ready(model: Any) -> None:

@@ -17,10 +17,12 @@ from mmvitpose.inference.crops import (
     check_ready,
     checked_boxes,
     cut_crops,
+    cut_out,
     whole_image,
 )
 from mmvitpose.layers import Attention, record_attention
 from mmvitpose.models import ReID, Segmenter
+from mmvitpose.models.exported import Exported
 from mmvitpose.models.pose_estimator import check_keypoint_count
 from mmvitpose.models.segmenter.upsampling import ScoreMap, best_classes, cell_weights
 from mmvitpose.structures import collate
@@ -39,23 +41,23 @@ def explain(
     `part` chooses a Segmenter's "encoder" or "decoder"; by default the last one that attends.
     """
     check_ready(model)
+    if isinstance(model, Exported):
+        raise InputError("An exported model keeps no attention. Explain its checkpoint.")
     pixels = as_pixels(image)
     corners = None if boxes is None else checked_boxes(boxes, pixels)
     check_choice("The part", part, (None, "encoder", "decoder"))
     if part == "decoder" and not decoder_attends(model):
         raise InputError("Only a Segmenter with the mask decoder has attention in its decoder.")
     if isinstance(model, ReID | Segmenter):
-        last = np.subtract(pixels.shape[1::-1], 1)
-        corners = whole_image(pixels) if corners is None else corners
-        limits = corners.reshape(-1, 2, 2).round().clip(0, last).astype(int)
         cuts = [
-            pixels[top : bottom + 1, left : right + 1] for (left, top), (right, bottom) in limits
+            cut_out(pixels, box) for box in (whole_image(pixels) if corners is None else corners)
         ]
         if isinstance(model, Segmenter):
-            return [_explain_segments(model, *own, part) for own in zip(cuts, limits, strict=True)]
+            return [_explain_segments(model, cut, limits, part) for cut, limits in cuts]
         pipeline = build_pipeline(model)
-        batches = [collate([pipeline(dict(img=cut))]) for cut in cuts]
-        return [_explain_embedding(model, *own) for own in zip(batches, limits, strict=True)]
+        return [
+            _explain_embedding(model, collate([pipeline(dict(img=cut))]), own) for cut, own in cuts
+        ]
     if not hasattr(model, "head") or "keypoint_id2name" not in model.dataset_meta:
         raise InputError(f"{type(model).__name__} predicts no keypoints, so has none to explain.")
     if not hasattr(model.backbone, "cells"):

@@ -31,12 +31,12 @@ class Grouping:
     def __call__(self, patches: Tensor) -> Tensor:
         """(B, N, C) to (B, groups, N // groups, C)."""
         batch, count, width = patches.shape
-        size = count // self.groups
+        size, order = count // self.groups, torch.arange(count, device=patches.device)
         if self.kind == "cluster":
-            order = k_means(patches, self.clusters, self.rounds).argsort(dim=1, stable=True)
+            # With the places added there are no ties, so the sort is stable in ONNX too.
+            order = (k_means(patches, self.clusters, self.rounds) * count + order).argsort(dim=1)
             members = order[:, : self.groups * size].view(batch, size, self.groups).mT
         else:
-            order = torch.arange(count, device=patches.device)
             order = _jigsaw(order, self.shift) if self.kind == "jigsaw" else order
             members = order[: self.groups * size].view(self.groups, size)
         rows = members + count * torch.arange(batch, device=patches.device)[:, None, None]

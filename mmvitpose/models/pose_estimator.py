@@ -6,6 +6,7 @@ from mmpose.datasets.transforms import GenerateTarget
 from mmpose.models import TopdownPoseEstimator
 from mmpose.structures import PoseDataSample
 from torch import Tensor
+from torch.compiler import is_exporting
 
 from mmvitpose.errors import InputError, suggestion
 from mmvitpose.models.backbones import ExpertViT, TransPose, ViT
@@ -24,6 +25,8 @@ class PoseEstimator(TopdownPoseEstimator):
     A stock head or pipeline works too, through mmpose's per-instance code. `dataset` names the
     decoder and expert to take from a checkpoint that has several.
     """
+
+    task = "pose"
 
     def __init__(
         self,
@@ -101,21 +104,19 @@ class PoseEstimator(TopdownPoseEstimator):
                 data_samples = data_samples.data_samples()
             return super().predict(inputs, data_samples)
         heatmaps = self.heatmaps(inputs, data_samples.instances[0]["flip_indices"])
-        keypoints, scores = self.head.locate(heatmaps)
-        centres, scales = data_samples.stack("input_center"), data_samples.stack("input_scale")
-        keypoints = (keypoints - 0.5) * scales[:, None] + centres[:, None]
+        keypoints, scores = (own.detach().cpu().numpy() for own in self.head.locate(heatmaps))
         kept = heatmaps.detach() if self.test_cfg.get("output_heatmaps") else None
-        return PosePredictions(data_samples, keypoints, scores, kept)
+        return PosePredictions(data_samples, data_samples.in_photos(keypoints), scores, kept)
 
     def heatmaps(self, images: Tensor, flip_indices: Sequence[int] | None) -> Tensor:
         """The float32 maps to decode, with the flip test if it is on and the pairs are known."""
         if not self.test_cfg.get("flip_test") or flip_indices is None:
             return self._forward(images).float()
         views = [images, images.flip(-1)]
-        if images.is_cpu:  # where a larger batch only costs memory
+        if images.is_cpu and not is_exporting():  # where a larger batch only costs memory
             plain, mirrored = map(self._forward, views)
         else:
-            plain, mirrored = self._forward(torch.cat(views)).chunk(2)
+            plain, mirrored = self._forward(torch.cat(views)).unflatten(0, (2, -1))
         shift = self.test_cfg.get("shift_heatmap", False) or not getattr(self.head, "udp", True)
         return merge_mirrored(plain, mirrored, flip_indices, shift)
 

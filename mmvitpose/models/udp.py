@@ -6,6 +6,7 @@ from functools import cache
 import cv2
 import torch
 from torch import Tensor
+from torch.compiler import is_exporting
 
 _FLOOR, _CEILING = 1e-3, 50.0  # DARK clips a map to these before its log
 
@@ -71,17 +72,24 @@ class UDPCodec:
         values = (rows @ heatmaps @ columns.mT).flatten(2)
         # DARK scales the blurred map back up to its peak. That cancels in the log's differences
         # unless a value is clipped, so only such maps are blurred whole.
-        clipped = (values.amin(2) < _FLOOR) | (scores > _CEILING)
-        blurred = down @ heatmaps[clipped] @ across
-        values[clipped] *= (scores[clipped] / blurred.amax((1, 2))).nan_to_num(0, 0, 0)[:, None]
+        if is_exporting():  # a graph is faster without the choice
+            values = values * _gain(down @ heatmaps @ across, scores)
+        else:
+            clipped = (values.amin(2) < _FLOOR) | (scores > _CEILING)
+            values[clipped] *= _gain(down @ heatmaps[clipped] @ across, scores[clipped])
         return values.clamp(_FLOOR, _CEILING).log()
+
+
+def _gain(blurred: Tensor, scores: Tensor) -> Tensor:
+    return (scores / blurred.amax((-2, -1))).nan_to_num(0, 0, 0)[..., None]
 
 
 def peaks(heatmaps: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     """Column, row and value (B, K) of each map's maximum; at (-1, -1) unless it is positive."""
     flat, width = heatmaps.flatten(2), heatmaps.shape[3]
     # On a CPU, NumPy's `argmax` is ten times as fast as PyTorch's.
-    index = torch.from_numpy(flat.detach().numpy().argmax(2)) if flat.is_cpu else flat.argmax(2)
+    in_numpy = flat.is_cpu and not is_exporting()
+    index = torch.from_numpy(flat.detach().numpy().argmax(2)) if in_numpy else flat.argmax(2)
     x, y, scores = index % width, index // width, flat.gather(2, index[..., None])[..., 0]
     return x.where(scores > 0, -1), y.where(scores > 0, -1), scores
 

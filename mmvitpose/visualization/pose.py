@@ -13,6 +13,7 @@ def draw_pose(
     shown: np.ndarray,
     skeleton: dict[str, Any],
     box: np.ndarray | None = None,
+    outlined: bool = True,
 ) -> None:
     """Draw the `shown` keypoints (K, 2) in place. `skeleton` is a dataset's mmpose metainfo."""
     size = np.ptp(box.reshape(2, 2), axis=0).max() if box is not None else max(image.shape)
@@ -22,7 +23,7 @@ def draw_pose(
     def bgr(colour: Any) -> list[int]:
         return [int(value) for value in colour[::-1]]
 
-    if box is not None:
+    if box is not None and outlined:
         start, end = box.reshape(2, 2).round().astype(int).tolist()
         cv2.rectangle(image, start, end, (255, 255, 255), 1)
     links = zip(skeleton["skeleton_links"], skeleton["skeleton_link_colors"], strict=True)

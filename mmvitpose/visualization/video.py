@@ -1,43 +1,96 @@
-from pathlib import Path
+"""H.264 in MP4, which every browser plays."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from fractions import Fraction
+from pathlib import Path
+from typing import Any
+
+import av
 import cv2
 import numpy as np
 
 from mmvitpose.errors import InputError
 from mmvitpose.visualization.images import save_image
 
+_TICKS = 90_000  # in a second
+_BT_601 = 6  # FFmpeg's number for the colour matrix that it converts with
 
-class Reel:
-    """Saves BGR pictures as `stem`.mp4, at the size of the first. One alone becomes a JPEG."""
 
-    def __init__(self, stem: Path, rate: float) -> None:
-        self.stem, self.rate = stem, rate
-        self._first: np.ndarray | None = None
-        self._writer: cv2.VideoWriter | None = None
+class VideoFile:
+    """Takes BGR pictures, at the size of the first. If killed, all but the last seconds play."""
 
-    def add(self, picture: np.ndarray) -> None:
-        if self._first is None:
-            self._first = picture
-            return
-        size = [side + side % 2 for side in self._first.shape[1::-1]]  # as the codec wants it
-        if self._writer is None:
-            self._writer = self._open(size)
-            self._writer.write(cv2.resize(self._first, size))
-        self._writer.write(cv2.resize(picture, size))
+    _stream: Any
 
-    def _open(self, size: list[int]) -> cv2.VideoWriter:
-        path = f"{self.stem.absolute()}.mp4"
-        try:
-            self.stem.parent.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise InputError(f"Cannot write {path}: {error.strerror}.") from error
-        writer = cv2.VideoWriter(path, cv2.VideoWriter.fourcc(*"mp4v"), self.rate, size)
-        if not writer.isOpened():
-            raise InputError(f"Cannot write {path}.")
-        return writer
+    def __init__(self, path: Path, rate: float, quality: int = 23) -> None:
+        self.path, self.rate = path, rate
+        self.quality = quality  # x264's scale, on which 0 loses nothing
+        self._file: Any = None
+        self._count, self._tick = 0, -1
+
+    def add(self, picture: Any, second: float | None = None) -> None:
+        with self._explaining():
+            if self._file is None:
+                self._open(*picture.shape[:2])
+            if picture.shape[1::-1] != self._size:
+                picture = cv2.resize(picture, self._size)
+            more = (side % 2 for side in picture.shape[:2])  # the codec takes even sides
+            picture = cv2.copyMakeBorder(
+                picture, 0, next(more), 0, next(more), cv2.BORDER_REPLICATE
+            )
+            frame = av.VideoFrame.from_ndarray(picture, "bgr24")
+            second = self._count / self.rate if second is None else second
+            self._count, self._tick = self._count + 1, max(self._tick + 1, round(second * _TICKS))
+            frame.pts, frame.time_base = self._tick, Fraction(1, _TICKS)
+            self._file.mux(self._stream.encode(frame))
+
+    def _open(self, height: int, width: int) -> None:
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        self.path.unlink(missing_ok=True)  # it may be a link to an input
+        options = dict(movflags="hybrid_fragmented", frag_duration="1000000", flush_packets="1")
+        self._file = av.open(str(self.path.absolute()), "w", "mp4", container_options=options)
+        rate = Fraction(self.rate).limit_denominator(1001)
+        settings = dict(preset="superfast", tune="zerolatency", crf=str(self.quality))
+        stream = self._stream = self._file.add_stream("libx264", rate, settings)
+        self._size, stream.width, stream.height = (
+            (width, height),
+            width + width % 2,
+            height + height % 2,
+        )
+        stream.codec_context.time_base, stream.codec_context.colorspace = (
+            Fraction(1, _TICKS),
+            _BT_601,
+        )
 
     def close(self) -> None:
-        if self._writer is not None:
-            self._writer.release()
-        elif self._first is not None:
-            save_image(self._first, Path(f"{self.stem}.jpg"))
+        file, self._file = self._file, None
+        if file is not None:
+            with self._explaining(), file:
+                file.mux(self._stream.encode())
+
+    @contextmanager
+    def _explaining(self) -> Iterator[None]:
+        try:
+            yield
+        except (av.FFmpegError, OSError) as error:
+            raise InputError(f"Cannot write {self.path}: {error.strerror}.") from error
+
+
+class Reel:
+    """Saves pictures as `stem`.mp4. One alone becomes a JPEG."""
+
+    def __init__(self, stem: Path, rate: float) -> None:
+        self.stem, self._video = stem, VideoFile(Path(f"{stem}.mp4"), rate)
+        self._waiting: list[np.ndarray] = []
+        self._count = 0
+
+    def add(self, picture: np.ndarray) -> None:
+        self._waiting.append(picture)
+        self._count += 1
+        while self._count > 1 and self._waiting:
+            self._video.add(self._waiting.pop(0))
+
+    def close(self) -> None:
+        self._video.close()
+        if self._waiting:
+            save_image(self._waiting[0], Path(f"{self.stem}.jpg"))

@@ -232,7 +232,7 @@ class ViT(BaseModule):
         if self.extra_tokens is not None:
             self.extra_tokens = self.extra_tokens.to(tokens.device)
         extras = [part for part in (self.extra_tokens, more) if part is not None]
-        extras = [part.to(tokens.dtype).expand(len(tokens), -1, -1) for part in extras]
+        extras = [part.to(tokens.dtype).expand(tokens.shape[0], -1, -1) for part in extras]
         return torch.cat([tokens, *extras], 1) if extras else tokens
 
     def encode(self, tokens: Tensor, **inputs: Any) -> Tensor:

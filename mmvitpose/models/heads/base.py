@@ -1,7 +1,6 @@
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 import torch
 from mmengine.structures import InstanceData, PixelData
 from mmpose.models import HeatmapHead
@@ -37,10 +36,9 @@ class BaseHeatmapHead(HeatmapHead):
         """Follow the weights: a head that was trained without UDP has its peaks elsewhere."""
         self.udp = udp or self.decoder is not None
 
-    def locate(self, heatmaps: Tensor) -> list[np.ndarray]:
+    def locate(self, heatmaps: Tensor) -> tuple[Tensor, Tensor]:
         """Keypoints (B, K, 2), with the crop's corner pixels at 0 and 1, and scores (B, K)."""
-        found = self.codec.decode(heatmaps) if self.udp else decode_without_udp(heatmaps)
-        return [part.detach().cpu().numpy() for part in found]
+        return self.codec.decode(heatmaps) if self.udp else decode_without_udp(heatmaps)
 
     def heatmap_loss(self, heatmaps: Tensor, targets: Tensor, weights: Tensor) -> dict[str, Tensor]:
         """Terms from float32 maps (B, K, H, W) and weights (B, K). Those named `loss*` add up."""
@@ -87,7 +85,7 @@ class BaseHeatmapHead(HeatmapHead):
         if self.decoder is not None:
             instances = self.decode(heatmaps)
         else:
-            keypoints, scores = self.locate(heatmaps)
+            keypoints, scores = (own.detach().cpu().numpy() for own in self.locate(heatmaps))
             instances = [
                 InstanceData(keypoints=points[None] * first.input_size, keypoint_scores=score[None])
                 for points, score in zip(keypoints, scores, strict=True)

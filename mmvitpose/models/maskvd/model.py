@@ -31,6 +31,7 @@ class MaskVD(BaseModel):
     `Augment`, `Masking` and `Reuse`. The `classes` and the `prior` come from the training data.
     """
 
+    task = "detection"
     sized_by_data = ("classes",)
     prior: Tensor
 

@@ -7,6 +7,7 @@ from torch import Tensor, nn
 from mmvitpose.errors import InputError, first_few
 
 Camera = str | int | None
+Cameras = Sequence[Camera] | Tensor | None  # each crop's name, or its row
 
 
 class CameraEmbedding(nn.Module):
@@ -36,15 +37,16 @@ class CameraEmbedding(nn.Module):
                 "cameras, or train with `model.camera_factor=0`."
             )
 
-    def forward(self, tokens: Tensor, cameras: Sequence[Camera] | None) -> Tensor:
+    def rows(self, cameras: Sequence[Camera]) -> Tensor:
+        """Each camera's place among `names`, or -1 for none."""
+        self.check(cameras)
+        return torch.tensor([-1 if own is None else self.names.index(str(own)) for own in cameras])
+
+    def forward(self, tokens: Tensor, cameras: Cameras) -> Tensor:
         """Add to tokens (B, N, C)."""
         if self.table is None:
             return tokens
-        cameras = [None] * len(tokens) if cameras is None else cameras
-        self.check(cameras)
-        rows = [
-            len(self.names) if name is None else self.names.index(str(name)) for name in cameras
-        ]
+        rows = cameras if isinstance(cameras, Tensor) else self.rows(cameras or [None])
         table = torch.cat([self.table, self.table.mean(0, keepdim=True)])
-        vectors = F.embedding(torch.tensor(rows).to(table.device, non_blocking=True), table)
+        vectors = F.embedding(rows.to(table.device, non_blocking=True) % len(table), table)
         return tokens + self.factor * vectors[:, None]

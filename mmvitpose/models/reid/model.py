@@ -13,7 +13,7 @@ from mmvitpose.errors import InputError, check_choice
 from mmvitpose.layers import Grouping, init_linear_layers
 from mmvitpose.models.backbones.vit import require_plain_vit
 from mmvitpose.models.reid.augment import erase, move
-from mmvitpose.models.reid.cameras import Camera, CameraEmbedding
+from mmvitpose.models.reid.cameras import Camera, CameraEmbedding, Cameras
 from mmvitpose.models.reid.cross_attention import HeatmapCrossAttention
 from mmvitpose.models.reid.guide import PoseGuide
 from mmvitpose.models.reid.losses import IdentityLoss
@@ -31,6 +31,7 @@ class ReID(BaseModel):
     from the checkpoint.
     """
 
+    task = "reid"
     sized_by_data = ("num_identities", "cameras")
     local_layers: Any
 
@@ -161,13 +162,13 @@ class ReID(BaseModel):
 
     # Steps
 
-    def embed(self, images: Tensor, cameras: Sequence[Camera] | None = None) -> Tensor:
+    def embed(self, images: Tensor, cameras: Cameras = None) -> Tensor:
         """Tokens (B, N, C): the patches row by row, any extra ones, and last the class token."""
         patches = self.backbone.embed(images).flatten(1, 2)
         return self.cameras(self.backbone.with_extra_tokens(patches, self.class_token), cameras)
 
     def features(
-        self, images: Tensor, cameras: Sequence[Camera] | None = None, heat: Tensor | None = None
+        self, images: Tensor, cameras: Cameras = None, heat: Tensor | None = None
     ) -> list[Tensor]:
         """One (B, C) for each neck. The cross-attention's needs `heat` (B, patches)."""
         rows, columns = self.backbone.patch_embed.grid(images.shape[2:])
@@ -198,7 +199,7 @@ class ReID(BaseModel):
         features = self.local_norm(last.last_token(torch.cat([groups, others], 2).flatten(0, 1)))
         return features.unflatten(0, groups.shape[:2]).unbind(1)
 
-    def embeddings(self, images: Tensor, cameras: Sequence[Camera] | None = None) -> Tensor:
+    def embeddings(self, images: Tensor, cameras: Cameras = None) -> Tensor:
         """(B, D), not normalised. Together, the local features weigh less than the global one."""
         features = self.features(images, cameras)
         if self.test_feature == "after_neck":

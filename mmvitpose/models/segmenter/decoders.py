@@ -84,7 +84,7 @@ class MaskTransformer(nn.Module):
         return [self.class_embeddings]
 
     def forward(self, patches: Tensor) -> Tensor:
-        classes = self.class_embeddings.expand(len(patches), -1, -1)
+        classes = self.class_embeddings.expand(patches.shape[0], -1, -1)
         tokens = torch.cat([self.project(patches), classes], 1)
         for block in self.layers:
             tokens = block(tokens)

@@ -26,6 +26,7 @@ class Segmenter(BaseModel):
     `distilled` DeiT has a second token beside the class token. `test_cfg` is a `Testing`.
     """
 
+    task = "segmentation"
     sized_by_data = ("classes",)
     decoder: Any
 
@@ -132,11 +133,10 @@ class Segmenter(BaseModel):
         patches = self.features(images)
         return self.decoder(patches.flatten(1, 2)).unflatten(1, patches.shape[1:3])
 
-    def logits(self, images: Tensor) -> Tensor:
-        """(B, K, H, W). Training and testing do without them."""
-        height, width = images.shape[2:]
+    def logits(self, scores: Tensor, height: int, width: int) -> Tensor:
+        """(B, K, height, width). Training and testing do without them."""
         padded = height + -height % self.stride, width + -width % self.stride
-        enlarged = F.interpolate(self.scores(images).permute(0, 3, 1, 2), padded, mode="bilinear")
+        enlarged = F.interpolate(scores.permute(0, 3, 1, 2), padded, mode="bilinear")
         return enlarged[..., :height, :width]
 
     def loss(self, images: Tensor, batch: SegmentBatch) -> dict[str, Tensor]:
@@ -186,5 +186,5 @@ class Segmenter(BaseModel):
 
     def forward(self, inputs: Tensor, data_samples: Any = None, mode: str = "tensor") -> Any:
         if mode == "tensor":
-            return self.logits(inputs)
+            return self.logits(self.scores(inputs), *inputs.shape[2:])
         return (self.loss if mode == "loss" else self.predict_batch)(inputs, data_samples)

@@ -1,0 +1,1 @@
+"""Where boxes come from: the whole frame, a file or a detector."""
