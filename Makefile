@@ -1,5 +1,6 @@
 PYTHON ?= python3
 VENV ?= .venv
+NAME ?= compare
 BIN := $(VENV)/bin
 DEMO := work_dirs/vitpose_demo
 comma := ,
@@ -29,7 +30,7 @@ lint: $(VENV)/.dev
 install: $(VENV)/.runtime
 
 benchmark: $(VENV)/.dev $(VENV)/peers
-	PYTHONPATH=$(abspath $(VENV)/peers) $(BIN)/python -m benchmarks.compare $(ARGS)
+	$(BIN)/python -m benchmarks.$(NAME) $(ARGS)
 
 # mmpose's own ViTPose needs mmpretrain, which breaks mmdet's import. So it is kept apart.
 $(VENV)/peers: | $(VENV)/.base

@@ -11,11 +11,11 @@ from typing import Any
 import torch
 from mmengine.config import Config
 
-from benchmarks.weights import save_for_transformers
 from benchmarks.workloads import Workload
 from mmvitpose.config import move_data, read_config
 from mmvitpose.engine.hardware import cores_per_process
 from mmvitpose.engine.precision import DTYPES, Precision
+from mmvitpose.inference.export import export_for_transformers
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 FASTEST = Precision.choose("auto", DEVICE).name
@@ -123,7 +123,7 @@ def _transformers(job: Job) -> list[list[str]]:
     workload = job.workload
     if workload.stage != "test" or workload.free_model or workload.trained or workload.is_transpose:
         return []
-    save_for_transformers(job.model, job.folder / "transformers")
+    export_for_transformers(job.model, job.folder / "transformers")
     labels = json.loads((job.data_root / "annotations/person_keypoints_val2017.json").read_text())
     paths = {i["id"]: str(job.data_root / "val2017" / i["file_name"]) for i in labels["images"]}
     boxes = json.loads(job.boxes.read_text())[: job.people]

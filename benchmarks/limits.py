@@ -11,16 +11,19 @@ from torch.utils.flop_counter import FlopCounterMode
 from benchmarks.contenders import DEVICE
 from benchmarks.probes import now
 from mmvitpose.engine.precision import DTYPES
+from mmvitpose.layers.linear import Linear
 
 
 @cache
+@torch.no_grad()
 def peak_flops(precision: str) -> float:
     """The best rate of a large matrix product over two seconds."""
     side = 8192 if DEVICE == "cuda" else 2048
     matrix = torch.randn(side, side, device=DEVICE, dtype=DTYPES[precision])
+    layer = Linear(side, side, device=DEVICE, dtype=DTYPES[precision])
     deadline, best = time.time() + 2, 0.0
     while (start := now()) < deadline or not best:
-        matrix @ matrix.T.contiguous()
+        layer(matrix)
         best = max(best, 2 * side**3 / (now() - start))
     return best
 

@@ -8,18 +8,29 @@ import sys
 import time
 from itertools import groupby
 from pathlib import Path
+from typing import Any
 
 import torch
 from PIL import Image
 from transformers import VitPoseForPoseEstimation, VitPoseImageProcessor
 
-from benchmarks.probes import now, peak_memory
-
 FLIP_ORDER = [0, *(index + 1 if index % 2 else index - 1 for index in range(1, 17))]
 
 
 @torch.inference_mode()
+def estimate(model: Any, processor: Any, images: list, boxes: list, flip: bool) -> Any:
+    pixels = processor(images, boxes=boxes, return_tensors="pt").pixel_values
+    outputs = model(pixels := pixels.to(model.device, model.dtype))
+    outputs.heatmaps = outputs.heatmaps.float()
+    if flip:
+        mirrored = model(pixels.flip(-1)).heatmaps.flip(-1)[:, FLIP_ORDER]
+        outputs.heatmaps = (outputs.heatmaps + mirrored.float()) / 2
+    return processor.post_process_pose_estimation(outputs, boxes=boxes)
+
+
 def main(job: dict) -> None:
+    from benchmarks.probes import now, peak_memory
+
     device = "cuda" if torch.cuda.is_available() else "cpu"
     dtype = getattr(torch, job["dtype"])
     model = VitPoseForPoseEstimation.from_pretrained(job["model"]).to(device, dtype).eval()
@@ -36,11 +47,7 @@ def main(job: dict) -> None:
             [Image.open(path).convert("RGB") for path, _ in photos],
             [b for _, b in photos],
         )
-        pixels = processor(images, boxes=boxes, return_tensors="pt").pixel_values.to(device, dtype)
-        outputs = model(pixels)
-        mirrored = model(pixels.flip(-1)).heatmaps.flip(-1)[:, FLIP_ORDER]
-        outputs.heatmaps = (outputs.heatmaps.float() + mirrored.float()) / 2
-        processor.post_process_pose_estimation(outputs, boxes=boxes)
+        estimate(model, processor, images, boxes, flip=True)
 
     record.update(stop=now(), scored=now(), memory=peak_memory())
     Path(job["out"]).write_text(json.dumps(record))

@@ -17,11 +17,12 @@ from mmvitpose.inference.prediction import Prediction
 
 WEAK_SHARE = 0.4  # a box with this share of the least score may continue a track, but starts none
 MOTION_SECONDS = 2.0  # for which a lost track is looked for where it was heading
-LOOK_SECONDS = 5.0  # and anywhere within reach, by its look
-_MIN_OVERLAP, _MIN_WEAK_OVERLAP = 0.1, 0.4
+LOOK_SECONDS = 4.0  # and anywhere within reach, by its look
+_MIN_OVERLAP, _MIN_WEAK_OVERLAP = 0.01, 0.4
 _REACH = 1.0  # in its own heights a second
-_LOOK_WEIGHT, _MOST_UNLIKE = 1.0, 0.6
+_LOOK_WEIGHT, _MOST_UNLIKE = 1.0, 0.8
 _CLEAR = 0.15
+_NEW_COST = 0.8
 _FIRM = 3  # sightings, before which one miss ends a track
 
 
@@ -116,7 +117,9 @@ class Tracker:
         away = np.array([[now - own.seen_at] for own in tracks])
         is_current = np.array([[own.seen_at == self._previous] for own in tracks])
         is_alike = np.array([[own.label] for own in tracks]) == frame.labels
-        costs = 1 - overlaps
+        # A new track is often a second box on someone, and must not take over from the first.
+        costs = 1 - overlaps + [[_NEW_COST * (own.sightings < _FIRM)] for own in tracks]
+        worst = 1 + _NEW_COST
         allowed = (overlaps > _MIN_OVERLAP) & (is_current | (away <= MOTION_SECONDS))
         if frame.embeddings is not None:
             looks = np.stack([own.look for own in tracks])
@@ -127,11 +130,11 @@ class Tracker:
             )
             apart = np.linalg.norm(last[:, None, :2] - here[:, :2], axis=2) / last[:, 3:]
             allowed |= (unlike < _MOST_UNLIKE) & (apart < _REACH * away + 0.5)
-            costs += _LOOK_WEIGHT * unlike
-        owners = _assign(costs, allowed & is_alike & is_strong)
+            costs, worst = costs + _LOOK_WEIGHT * unlike, worst + _LOOK_WEIGHT * 1.5
+        owners = _assign(costs, allowed & is_alike & is_strong, worst)
         is_free = ~np.isin(np.arange(len(tracks)), list(owners.values()))[:, None]
         weak = (overlaps > _MIN_WEAK_OVERLAP) & is_free & is_current & is_alike & ~is_strong
-        return {box: tracks[row] for box, row in (owners | _assign(1 - overlaps, weak)).items()}
+        return {box: tracks[row] for box, row in (owners | _assign(1 - overlaps, weak, 1)).items()}
 
     def _update(self, track: Track, box: np.ndarray, look: np.ndarray | None, now: float) -> None:
         if bbox_overlaps(_corners(track.mean)[None], box[None]) > 0:
@@ -145,10 +148,9 @@ class Tracker:
             track.look = mixed / np.linalg.norm(mixed)
 
 
-def _assign(costs: np.ndarray, allowed: np.ndarray) -> dict[int, int]:
+def _assign(costs: np.ndarray, allowed: np.ndarray, worst: float) -> dict[int, int]:
     """The row for each column that gets one. One good pair beats two that are barely allowed."""
-    worst = 1 + 1.5 * _LOOK_WEIGHT if costs.max() > 1 else 1
-    rows, columns = linear_sum_assignment(np.where(allowed, costs - worst - 1e-3, 0))
+    rows, columns = linear_sum_assignment(np.where(allowed, costs - worst, 0))
     return {int(c): int(r) for r, c in zip(rows, columns, strict=True) if allowed[r, c]}
 
 

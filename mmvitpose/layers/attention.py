@@ -4,6 +4,7 @@ from torch import Tensor, nn
 
 from mmvitpose.layers.attention_matrix import AttentionMatrix, FullMatrix
 from mmvitpose.layers.chunked_attention import attend_in_chunks, beats_fused
+from mmvitpose.layers.linear import Linear
 
 
 class Attention(nn.Module):
@@ -20,8 +21,8 @@ class Attention(nn.Module):
             raise ValueError(f"a dropout rate must be in [0, 1), not {dropout}")
         self.num_heads = num_heads
         self.dropout_rate = dropout
-        self.qkv = nn.Linear(width, 3 * width)
-        self.proj = nn.Linear(width, width)
+        self.qkv = Linear(width, 3 * width)
+        self.proj = Linear(width, width)
 
     def project(self, tokens: Tensor, positions: Tensor | None = None) -> list[Tensor]:
         """The queries, keys and values (B, heads, N, C / heads) of tokens (B, N, C).

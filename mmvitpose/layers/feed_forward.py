@@ -5,6 +5,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from mmvitpose.layers.dropout import drop
+from mmvitpose.layers.linear import Linear
 
 
 class FeedForward(nn.Module):
@@ -18,8 +19,8 @@ class FeedForward(nn.Module):
         dropout: float = 0.0,
     ) -> None:
         super().__init__()
-        self.fc1 = nn.Linear(width, hidden_width)
-        self.fc2 = nn.Linear(hidden_width, width)
+        self.fc1 = Linear(width, hidden_width)
+        self.fc2 = Linear(hidden_width, width)
         self.activation = activation
         self.dropout_rate = dropout
 
@@ -37,11 +38,9 @@ class ExpertFeedForward(nn.Module):
         super().__init__()
         if not 0 < expert_width < width:
             raise ValueError(f"expert_width must be between 0 and {width}, not {expert_width}")
-        self.fc1 = nn.Linear(width, hidden_width)
-        self.fc2 = nn.Linear(hidden_width, width - expert_width)
-        self.experts = nn.ModuleDict(
-            {name: nn.Linear(hidden_width, expert_width) for name in experts}
-        )
+        self.fc1 = Linear(width, hidden_width)
+        self.fc2 = Linear(hidden_width, width - expert_width)
+        self.experts = nn.ModuleDict({name: Linear(hidden_width, expert_width) for name in experts})
 
     def forward(self, tokens: Tensor, expert: int | Tensor = 0) -> Tensor:
         """`expert` is one index for the whole batch, or one (B,) for each sample, on the host."""

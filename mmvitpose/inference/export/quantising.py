@@ -84,7 +84,7 @@ def _heavy_layers(graph: nn.Module) -> Iterator[tuple[str, nn.Module]]:
     for name, module in graph.named_modules():
         if isinstance(module, Attention | FeedForward):
             for own, layer in module.named_children():
-                if type(layer) is nn.Linear:
+                if isinstance(layer, nn.Linear):
                     yield f"{name}.{own}", layer
         is_plain = type(module) is nn.Conv2d and module.groups == 1 and module.in_channels > 3
         if is_plain and not name.endswith("final_layer"):
