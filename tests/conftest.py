@@ -2,6 +2,7 @@ import gc
 import json
 import shutil
 
+import cv2
 import numpy as np
 import pytest
 import torch
@@ -23,6 +24,7 @@ from tests.support import (
     VAL_FILE,
     run,
     write_config,
+    write_video,
 )
 
 
@@ -182,3 +184,26 @@ def token(trained, coco, tmp_path_factory):
     )
     run("train", config, "--epochs 2 --work-dir", folder / "run")
     return config, folder / "run"
+
+
+@pytest.fixture(scope="session")
+def finished(market, parts, videos, tmp_path_factory):
+    """(config, work folder) of a short run, for each task but pose."""
+    folder, runs = tmp_path_factory.mktemp("finished"), {}
+    for task, base, data, *lines in (
+        ("reid", "reid_t_market", market, TINY_REID, "model['cross_attention'] = None"),
+        ("segmentation", "segmenter_t_mask_own", parts, TINY_SEGMENTER),
+        ("detection", "maskvd_t_mot", videos, TINY_DETECTOR),
+    ):
+        lines.append(f"data_root = {str(data)!r}")
+        runs[task] = write_config(folder, *lines, base=f"mmvitpose::{base}.py"), folder / task
+        run("train", runs[task][0], "--epochs 2 --work-dir", folder / task)
+    return runs
+
+
+@pytest.fixture(scope="session")
+def clip(videos, tmp_path_factory):
+    """(video, MOT table) of 12 drawn frames."""
+    (folder,) = videos.glob("*fixed")
+    frames = map(cv2.imread, sorted(map(str, folder.glob("img1/*"))))
+    return write_video(tmp_path_factory.mktemp("clip") / "clip.mp4", frames), folder / "gt/gt.txt"

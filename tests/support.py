@@ -8,7 +8,9 @@ from pathlib import Path
 import pytest
 import torch
 
-from mmvitpose.checkpoints import read_checkpoint
+from mmvitpose import init_model
+from mmvitpose.checkpoints import new_checkpoint, read_checkpoint, write_checkpoint
+from mmvitpose.visualization.video import VideoFile
 from mmvitpose.cli import main
 from mmvitpose.config import read_config, resolve_config
 from mmvitpose.registry import MODELS
@@ -181,3 +183,34 @@ def distiller_options(kind, teacher, token):
     options = [f"model.distiller.type={kind}"]
     options += [f"model.distiller.teacher.checkpoint={teacher}"] * ("Output" in kind)
     return options + [f"model.distiller.token={token}"] * ("Token" in kind)
+
+
+def command(*args):
+    """As `run`, for the commands that have no runner."""
+    main(words(args))
+
+
+def failure(*args):
+    with pytest.raises(SystemExit) as exit_info:
+        command(*args)
+    assert exit_info.value.code.startswith("Error: ")
+    return exit_info.value.code
+
+
+def lines(folder="out"):
+    return list(map(json.loads, Path(folder, "predictions.jsonl").read_text().splitlines()))
+
+
+def save_untrained(config, path, **options):
+    """A checkpoint of scrambled weights."""
+    model = scrambled(init_model(config, cfg_options=options))
+    write_checkpoint(new_checkpoint(model, model.cfg.to_dict(), model.dataset_meta), Path(path))
+    return path
+
+
+def write_video(path, frames, rate=10):
+    video = VideoFile(Path(path), rate, quality=0)
+    for frame in frames:
+        video.add(frame)
+    video.close()
+    return path

@@ -2,7 +2,7 @@ import pytest
 import torch
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
-from mmvitpose import explain, init_model
+from mmvitpose import Predictor, explain, init_model
 from mmvitpose.layers import Attention, Block, FeedForward
 from mmvitpose.models import ExpertViT, UDPCodec
 from mmvitpose.models.segmenter.upsampling import pixel_cross_entropy
@@ -95,3 +95,17 @@ def test_a_detector_trains_and_scores_as_on_the_cpu(detector, options):
     )
     for key in ("det/mAP50", "det/keep_rate"):
         assert metrics("gpu")[key] == pytest.approx(metrics("cpu")[key], abs=0.02)
+
+
+def test_the_predictor_equals_the_cpus(trained, finished, clip):
+    results = []
+    for device in ("cpu", "cuda"):
+        options = dict(boxes=clip[1], reid=finished["reid"][1], precision="fp32", device=device)
+        found = Predictor(trained[1], **options).stream(clip[0])
+        results.append(torch.cat([torch.from_numpy(own.keypoint_scores) for own in found]))
+    torch.testing.assert_close(*results, rtol=0, atol=1e-2)
+
+
+@pytest.mark.parametrize("task", ["reid", "segmentation", "detection"])
+def test_every_task_predicts_in_half_precision(finished, clip, task):
+    assert Predictor(finished[task][1]).save(clip[0], "out").frames == 12
