@@ -116,6 +116,7 @@ def write_models(folder: Path, images: list[np.ndarray], flip: bool) -> None:
 def write_inputs(folder: Path, args: argparse.Namespace) -> Iterator[tuple[str, tuple]]:
     from benchmarks import data
     from mmvitpose.datasets.figures import write_videos
+    from mmvitpose.datasets.photos import read_photo
     from mmvitpose.datasets.video_files import read_video
     from mmvitpose.visualization.video import VideoFile
 
@@ -128,7 +129,7 @@ def write_inputs(folder: Path, args: argparse.Namespace) -> Iterator[tuple[str, 
     boxes = np.array([own["bbox"] for own in labels["annotations"] if own["image_id"] == crowded])
     boxes[:, 2:] += boxes[:, :2]
     left, top, right, bottom = boxes[0].astype(int)
-    cv2.imwrite(crop := str(folder / "crop.jpg"), cv2.imread(photo)[top:bottom, left:right])
+    cv2.imwrite(crop := str(folder / "crop.jpg"), read_photo(photo)[top:bottom, left:right])
     yield "one crop", ("photo", crop, np.array([[0.0, 0, right - left, bottom - top]]))
     yield "crowded photo", ("photo", photo, boxes)
 
@@ -173,9 +174,10 @@ def main() -> None:
             works.items(), (3 * args.rounds, args.rounds, 1), strict=True
         ):
             times = defaultdict(list)
-            for by in args.by * (rounds + (rounds > 1)):  # the first of several warms up
+            for by in args.by * rounds:
+                workers[by].submit(seconds, *works["one crop"]).result()  # it has been idle
                 times[by].append(workers[by].submit(seconds, *work).result())
-            speeds = [len(work[2]) / median(own[-rounds:]) for own in times.values()]
+            speeds = [len(work[2]) / median(own) for own in times.values()]
             table.add_row(name, str(len(work[2])), *(f"{own:.2f}" for own in speeds))
     print(f"People a second, {'with' if args.flip else 'without'} the flip test, on the CPU.")
     Console(width=200).print(table)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from mmvitpose.errors import InputError
+from mmvitpose.errors import InputError, first_few
 from mmvitpose.structures import IGNORED
 
 
@@ -47,3 +47,10 @@ def check_same_meaning(metainfo: Mapping[str, Any], other: Mapping[str, Any], so
                 f"stored as {known[index][0]} in {source}. Set the dataset's `values` to what its "
                 "own classes are stored as, and `ignore` to its unlabelled values."
             )
+
+
+def other_classes(own: Sequence[str], theirs: Sequence[str]) -> InputError:
+    return InputError(
+        f"The model has {len(own)} classes ({first_few(own)}), and a dataset has {len(theirs)} "
+        f"({first_few(theirs)}). Give all datasets the same `metainfo.classes`."
+    )

@@ -8,6 +8,7 @@ from tempfile import TemporaryDirectory
 from typing import BinaryIO
 
 from mmvitpose.errors import InputError
+from mmvitpose.limits import check_label_size
 
 
 @contextmanager
@@ -84,6 +85,7 @@ def write_text(path: Path, text: str) -> None:
 
 def read_lines(path: str | Path) -> list[str]:
     """The lines of a UTF-8 text file, stripped, without the empty ones."""
+    check_label_size(path)
     try:
         lines = Path(path).read_text("utf-8-sig").splitlines()
     except (OSError, UnicodeError) as error:

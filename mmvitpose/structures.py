@@ -192,7 +192,7 @@ class Detections:
 
 def collate(samples: Sequence[dict[str, Any]]) -> dict[str, Any]:
     """Join what our pipelines yield into tensors. Leave mmpose's data samples in a list."""
-    if "data_samples" not in samples[0]:
+    if isinstance(samples[0].get("data_samples", torch.empty(0)), Tensor):  # or there are none
         return default_collate(list(samples))
     labels = [sample["data_samples"] for sample in samples]
     if not hasattr(labels[0], "concatenate"):

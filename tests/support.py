@@ -10,10 +10,10 @@ import torch
 
 from mmvitpose import init_model
 from mmvitpose.checkpoints import new_checkpoint, read_checkpoint, write_checkpoint
-from mmvitpose.visualization.video import VideoFile
 from mmvitpose.cli import main
 from mmvitpose.config import read_config, resolve_config
 from mmvitpose.registry import MODELS
+from mmvitpose.visualization.video import VideoFile
 
 ROOT = Path(__file__).parents[1]
 BIN = Path(sys.executable).parent

@@ -15,7 +15,7 @@ _LAST = "rcnn.roi_head.bbox_head.fc_"
 
 
 def for_detector(
-    checkpoint: Checkpoint, model: Any, dataset_meta: dict[str, Any], fine_tune: bool
+    model: Any, checkpoint: Checkpoint, dataset_meta: dict[str, Any], fine_tune: bool
 ) -> Checkpoint:
     """The weights that `model` takes. Unless it is to be fine-tuned, it gets the file's classes."""
     weights, source = dict(checkpoint.weights), checkpoint.source
@@ -65,7 +65,7 @@ def _check_parts(checkpoint: Checkpoint, wanted: Weights) -> None:
 def _prior_fits(checkpoint: Checkpoint, model: Any) -> bool:
     """Whether frames lie on the canvas as they did when the prior was made."""
     prior = checkpoint.weights.get("prior")
-    stored: Any = checkpoint.content.get("config", {}).get("model", {}).get("canvas") or {}
+    stored: Any = checkpoint.config.get("model", {}).get("canvas") or {}
     same = [
         np.array_equal(stored.get(key), getattr(model.canvas, key))
         for key in ("short_side", "stretch")

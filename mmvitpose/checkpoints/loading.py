@@ -7,15 +7,12 @@ from torch import nn
 
 from mmvitpose.checkpoints import checks
 from mmvitpose.checkpoints.datasets import for_one_dataset, for_several_datasets
-from mmvitpose.checkpoints.detector import for_detector
 from mmvitpose.checkpoints.fitting import fit_embedding, fit_offsets
 from mmvitpose.checkpoints.reading import Checkpoint
-from mmvitpose.checkpoints.reid import for_reid
-from mmvitpose.checkpoints.segmenter import for_segmenter
 from mmvitpose.checkpoints.transpose import with_position_type
 from mmvitpose.checkpoints.weights import EXTRA_TOKENS, Weights, head_names, under, without
 from mmvitpose.console import say
-from mmvitpose.errors import first_few
+from mmvitpose.errors import blamed_on_file, first_few
 
 # Parts that no prediction needs: MAE's and DeiT's own, and whatever a distiller trains.
 _TRAINING_ONLY = ("class_token", "distillation_token", "mae_decoder.", "distiller.")
@@ -27,14 +24,17 @@ def load_weights(
     dataset_meta: dict[str, Any] | None = None,
     fine_tune: bool = False,
 ) -> None:
-    """Load a whole model. Only when fine-tuning may the head differ, and keep its fresh values."""
-    meta = dataset_meta or {}
-    if hasattr(model, "cameras"):
-        checkpoint = for_reid(checkpoint, model, meta, fine_tune)
-    if hasattr(model, "rcnn"):
-        checkpoint = for_detector(checkpoint, model, meta, fine_tune)
-    elif hasattr(model, "set_classes"):
-        checkpoint = for_segmenter(checkpoint, model, meta, fine_tune)
+    """Load a whole model. Only when fine-tuning may the head differ, and keep its fresh values.
+
+    A model's `adapt_checkpoint(checkpoint, dataset_meta, fine_tune)` first fits the two together.
+    """
+    with blamed_on_file(f"{checkpoint.source} does not fit this model"):
+        _load(model, checkpoint, dataset_meta or {}, fine_tune)
+
+
+def _load(model: Any, checkpoint: Checkpoint, meta: dict[str, Any], fine_tune: bool) -> None:
+    if hasattr(model, "adapt_checkpoint"):
+        checkpoint = model.adapt_checkpoint(checkpoint, meta, fine_tune)
     wanted = model.state_dict()
     backbone = getattr(model, "backbone", model)
     checks.check_token(checkpoint, wanted)

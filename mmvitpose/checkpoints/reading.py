@@ -15,7 +15,7 @@ from mmvitpose.checkpoints.sources import is_onnx, locate
 from mmvitpose.checkpoints.unpickling import safe_load, safe_unpickle
 from mmvitpose.checkpoints.weights import Weights, expert_names, head_names
 from mmvitpose.checkpoints.writing import FORMAT_KEY, FORMAT_VERSION
-from mmvitpose.errors import InputError
+from mmvitpose.errors import InputError, blamed_on_file
 
 _TIMM_HEADS = {"tiny": 3, "small": 6, "base": 12, "large": 16, "huge": 16}
 _PLUS_WITHOUT_UDP = ("aic", "ap10k", "apt36k", "wholebody")
@@ -63,12 +63,10 @@ def read_content(source: str | Path, path: Path | None = None) -> dict[str, Any]
 
 def read_checkpoint(source: str | Path) -> Checkpoint:
     content = read_content(source, path := locate(source))
-    if FORMAT_KEY in content:
-        return _ours(str(source), content)
-    try:
+    with blamed_on_file(f"The checkpoint {source} is incomplete or damaged"):
+        if FORMAT_KEY in content:
+            return _ours(str(source), content)
         return _foreign(str(source), path, content)
-    except KeyError as error:
-        raise InputError(f"The checkpoint {source} is incomplete: it lacks {error}.") from error
 
 
 def read_with_advice(source: str | Path, advice: str) -> Checkpoint:

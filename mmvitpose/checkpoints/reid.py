@@ -16,7 +16,7 @@ _OFFICIAL_FACTOR = 3.0  # of the camera vectors, which those files do not state
 
 
 def for_reid(
-    checkpoint: Checkpoint, model: Any, dataset_meta: dict[str, Any], fine_tune: bool
+    model: Any, checkpoint: Checkpoint, dataset_meta: dict[str, Any], fine_tune: bool
 ) -> Checkpoint:
     """The weights that `model` takes. Unless it is to be fine-tuned, it gets the file's cameras."""
     weights = dict(checkpoint.weights)

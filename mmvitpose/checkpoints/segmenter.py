@@ -17,7 +17,7 @@ DEIT_NOTE = " DeiT also needs ImageNet's `mean` and `std` in `model.data_preproc
 
 
 def for_segmenter(
-    checkpoint: Checkpoint, model: Any, dataset_meta: dict[str, Any], fine_tune: bool
+    model: Any, checkpoint: Checkpoint, dataset_meta: dict[str, Any], fine_tune: bool
 ) -> Checkpoint:
     """The weights that `model` takes. Unless it is to be fine-tuned, it gets the file's classes."""
     weights = checkpoint.weights

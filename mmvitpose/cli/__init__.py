@@ -1,22 +1,41 @@
 """The command line. PyTorch is imported only once the arguments have been parsed."""
 
 import argparse
+import logging
 import os
+import signal
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from mmvitpose import __version__
 from mmvitpose.cli import check, explain, export, new, predict, test, train
-from mmvitpose.errors import InputError
+from mmvitpose.errors import InputError, explain_out_of_memory, is_disk_fault
+from mmvitpose.signals import interrupt, outlive_mim, stop_signals_to
 
 COMMANDS = {
     module.__name__.rpartition(".")[2]: module
     for module in (new, check, train, test, predict, explain, export)
 }
+_AFTER_A_STOP = dict(
+    train=" Add `--resume` to continue from the last checkpoint.",
+    predict=" The results hold every frame that was finished.",
+)
 
 
 def main(argv: Sequence[str] | None = None) -> None:
+    _run(_parse(argv))
+
+
+def run_tool(name: str) -> None:
+    """Run one command as the script that mim and torchrun start."""
+    args = _parse([name, *sys.argv[1:]])
+    if args.launcher == "none":
+        outlive_mim()
+    _run(args)
+
+
+def _parse(argv: Sequence[str] | None) -> argparse.Namespace:
     parser = argparse.ArgumentParser("mmvitpose")
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(dest="command", required=True)
@@ -24,39 +43,47 @@ def main(argv: Sequence[str] | None = None) -> None:
         module.add_arguments(
             commands.add_parser(name, help=module.__doc__, description=module.__doc__)
         )
-    args = parser.parse_args(argv)
-    _run(COMMANDS[args.command].run, args)
+    return parser.parse_args(argv)
 
 
-def run_tool(name: str) -> None:
-    """Run one command as the script that mim and torchrun start."""
-    main([name, *sys.argv[1:]])
-
-
-def _run(command: Callable[[argparse.Namespace], None], args: argparse.Namespace) -> None:
+def _run(args: argparse.Namespace) -> None:
     # A file that cannot be decoded gets our message, and needs none from the decoders.
     os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
     os.environ.setdefault("OPENCV_LOG_LEVEL", "OFF")
-
-    from mmengine.logging import MMLogger
-
-    from mmvitpose.console import console, quieten, send_warnings_to_log
-
+    logging.raiseExceptions = (
+        False  # a full disk is reported once, and not for each line of the log
+    )
     sys.path.append(os.getcwd())  # for a config's `custom_imports`
-    send_warnings_to_log()
-    if args.command not in ("train", "test"):  # whose runner makes its own log
-        quieten(MMLogger.get_current_instance(), is_main_process=True)
     try:
-        command(args)
+        with stop_signals_to(interrupt):
+            _run_command(args)
     except InputError as error:
         # Every process meets most mistakes. The launcher ends the others once the first exits.
         if os.environ.get("RANK", "0") != "0":
             time.sleep(3)
         # PyTorch puts a loader worker's traceback in front of the message.
         sys.exit(f"Error: {str(error).rpartition(f'{InputError.__name__}: ')[2].strip()}")
-    except KeyboardInterrupt:
-        hint = " Add `--resume` to continue from the last checkpoint." * (args.command == "train")
-        print(f"\nInterrupted.{hint}", file=sys.stderr)
-        sys.exit(130)
+    except OSError as error:  # from another package's files
+        if not is_disk_fault(error):
+            raise
+        sys.exit(f"Error: Cannot write or open {error.filename or 'a file'}: {error.strerror}.")
+    except KeyboardInterrupt as stop:
+        if os.environ.get("RANK", "0") == "0":
+            print(f"\nInterrupted.{_AFTER_A_STOP.get(args.command, '')}", file=sys.stderr)
+        sys.exit(128 + getattr(stop, "number", signal.SIGINT))
+
+
+def _run_command(args: argparse.Namespace) -> None:
+    from mmengine.logging import MMLogger
+
+    from mmvitpose.console import console, quieten, send_warnings_to_log
+
+    send_warnings_to_log()
+    if args.command not in ("train", "test"):  # whose runner makes its own log
+        quieten(MMLogger.get_current_instance(), is_main_process=True)
+    smaller = "Lower `--batch-size`" if hasattr(args, "batch_size") else "Use a smaller input"
+    try:
+        with explain_out_of_memory(f"{smaller}."):
+            COMMANDS[args.command].run(args)
     finally:
         console.show_cursor()

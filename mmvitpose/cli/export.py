@@ -33,11 +33,11 @@ def run(args: argparse.Namespace) -> None:
 
     from mmvitpose.checkpoints import read_checkpoint
     from mmvitpose.console import say
+    from mmvitpose.engine.stored_config import stored_data
+    from mmvitpose.engine.trained_models import without_flip_test
     from mmvitpose.inference import init_model
     from mmvitpose.inference.export import export_for_transformers, export_onnx
     from mmvitpose.inference.export.labelled_data import LabelledData
-    from mmvitpose.inference.model import without_flip_test
-    from mmvitpose.inference.stored_config import stored_data
 
     checkpoint = read_checkpoint(args.checkpoint)
     model: Any = init_model(args.config, checkpoint, "cpu", dict(args.cfg_options), args.dataset)

@@ -31,7 +31,7 @@ def run(args: argparse.Namespace) -> None:
     if args.dataset:
         config.model.dataset = args.dataset
     if args.boxes:
-        if config.model.get("type") in ("ReID", "Segmenter", "MaskVD"):
+        if "head" not in config.model:
             raise InputError("`--boxes` is for pose models.")
         set_boxes(config, args.boxes)
     if args.out:

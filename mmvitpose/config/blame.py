@@ -11,7 +11,7 @@ from mmengine.registry import Registry
 
 from mmvitpose import registry
 from mmvitpose.config.tree import nested_dicts
-from mmvitpose.errors import InputError, suggestion
+from mmvitpose.errors import CONTENT_ERRORS, InputError, is_disk_fault, is_out_of_memory, suggestion
 
 
 @contextmanager
@@ -21,7 +21,9 @@ def blamed_on(config: Config, *sections: str) -> Iterator[None]:
         yield
     except InputError:
         raise
-    except (AssertionError, AttributeError, LookupError, OSError, TypeError, ValueError) as error:
+    except (*CONTENT_ERRORS, OSError) as error:
+        if is_out_of_memory(error) or is_disk_fault(error):
+            raise
         if (logger := MMLogger.get_current_instance()).log_file:
             logger.info("While building from the config:", exc_info=error)
         raise InputError(_explain(config, sections, error)) from error

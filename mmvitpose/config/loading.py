@@ -14,6 +14,7 @@ from mmvitpose.compat.patches import INSTALLED_CONFIGS
 from mmvitpose.config.overrides import move_data
 from mmvitpose.config.tree import as_list, nested_dicts
 from mmvitpose.errors import InputError, suggestion
+from mmvitpose.limits import MAX_INPUT_SIDE
 
 SETTINGS = {
     *("model", "model_wrapper_cfg", "find_unused_parameters", "sync_bn"),
@@ -146,8 +147,15 @@ def _size_crops(config: Config) -> None:
     size = config.model.get("backbone", {}).get("img_size") or (256, 192)
     if not isinstance(size, list | tuple) or len(size) != 2:
         raise InputError(f"`model.backbone.img_size` must be (height, width), not {size!r}.")
+    _check_input_size("model.backbone.img_size", size)
     for transform in _crops(config):
         transform.setdefault("input_size", (size[1], size[0]))
+        _check_input_size("input_size", transform["input_size"])
+
+
+def _check_input_size(key: str, size: Any) -> None:
+    if not all(type(side) is int and 0 < side <= MAX_INPUT_SIDE for side in as_list(size) or [0]):
+        raise InputError(f"`{key}` takes whole numbers from 1 to {MAX_INPUT_SIDE}, not {size!r}.")
 
 
 def _unsize_crops(config: Config) -> None:

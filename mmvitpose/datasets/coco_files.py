@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from mmvitpose.errors import InputError
+from mmvitpose.limits import check_label_size
 
 Entry = dict[str, Any]
 WHOLE_BODY_FIELDS = ("keypoints", "foot_kpts", "face_kpts", "lefthand_kpts", "righthand_kpts")
@@ -14,6 +15,7 @@ AREA_PER_BOX = 0.53  # the share of its box that a person covers, as mmpose assu
 
 
 def read_json(path: str) -> Any:
+    check_label_size(path)
     try:
         return json.loads(Path(path).read_bytes())
     except OSError as error:

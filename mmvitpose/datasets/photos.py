@@ -10,6 +10,7 @@ import numpy as np
 from PIL import ExifTags, Image
 
 from mmvitpose.errors import InputError, first_few
+from mmvitpose.limits import check_image_size
 
 Size = tuple[int, int]  # (width, height)
 
@@ -19,15 +20,18 @@ _QUARTER_TURNS = (5, 6, 7, 8)  # the EXIF orientations that swap width and heigh
 
 def read_photo(path: str, upright: bool = True) -> np.ndarray:
     """8-bit BGR pixels (H, W, 3), turned as the EXIF orientation says unless `upright` is off."""
+    if (pixels := _decode(path, upright)) is None:
+        raise _unreadable([path])
+    return pixels
+
+
+def _decode(path: str, upright: bool = True) -> np.ndarray | None:
     try:
         data = np.frombuffer(Path(path).read_bytes(), np.uint8)
     except OSError as error:
         raise InputError(f"Cannot read the image {path}: {error.strerror}.") from error
     flags = cv2.IMREAD_COLOR | (0 if upright else cv2.IMREAD_IGNORE_ORIENTATION)
-    pixels = cv2.imdecode(data, flags) if data.size else None
-    if pixels is None:
-        raise _unreadable([path])
-    return pixels
+    return cv2.imdecode(data, flags) if data.size else None
 
 
 def read_single_photo(path: str | Path) -> np.ndarray:
@@ -94,14 +98,18 @@ def _read_header(path: str) -> tuple[Size, Size] | None:
     try:
         with open(path, "rb") as file:
             image = Image.open(file)
+            check_image_size(path, *image.size)
             # A PNG's own `getexif` decodes all its pixels.
             turned = Image.Image.getexif(image).get(ExifTags.Base.Orientation) in _QUARTER_TURNS
             file.seek(-8, os.SEEK_END)
-            if not file.read().endswith(_INTACT_ENDINGS):
-                read_photo(path)  # cut short, or with something appended, or another format
+            # Otherwise it is cut short, has something appended, or is of another format.
+            if not file.read().endswith(_INTACT_ENDINGS) and _decode(path) is None:
+                return None
     except Image.DecompressionBombError as error:
         raise InputError(f"{path} is too large: {error} Scale it and any labels down.") from error
-    except (OSError, ValueError, SyntaxError):
+    except InputError:
+        raise
+    except (OSError, SyntaxError, ValueError):
         return None
     width, height = image.size
     return (width, height), (height, width) if turned else (width, height)

@@ -14,8 +14,8 @@ from mmvitpose.config.tree import crop_size
 from mmvitpose.console import say
 from mmvitpose.engine.compilation import compile_blocks
 from mmvitpose.engine.inference import inference_copy
+from mmvitpose.engine.trained_models import init_model
 from mmvitpose.errors import InputError
-from mmvitpose.inference.model import init_model
 from mmvitpose.models.distillers import Teacher
 from mmvitpose.models.frozen_pose import FrozenPose
 

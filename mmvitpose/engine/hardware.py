@@ -3,6 +3,9 @@
 import ctypes
 import os
 import platform
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import torch
@@ -58,3 +61,15 @@ def join_processes(launcher: str, dist_cfg: dict[str, Any]) -> None:
     torch.distributed.init_process_group("gloo")
     if get_world_size() > 1 and os.environ.get("OMP_NUM_THREADS", "1") == "1":
         torch.set_num_threads(cores_per_process())  # torchrun leaves each process one thread
+
+
+@contextmanager
+def explain_lost_process() -> Iterator[None]:
+    try:
+        yield
+    except RuntimeError as error:
+        if get_world_size() == 1 or not re.search("gloo|by peer|NCCL.*remote", str(error)):
+            raise
+        raise InputError(
+            "Another process of this run has stopped, so this one does too."
+        ) from error

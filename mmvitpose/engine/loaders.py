@@ -13,6 +13,7 @@ from mmvitpose.datasets.seeding import SeededBatches, SeededDataset
 from mmvitpose.engine.hardware import default_workers
 from mmvitpose.errors import InputError
 from mmvitpose.registry import DATA_SAMPLERS, DATASETS
+from mmvitpose.signals import shield_worker
 from mmvitpose.structures import collate
 
 
@@ -90,6 +91,7 @@ def _loader(
 ) -> DataLoader:
     if num_workers is None:
         num_workers = min(default_workers(), len(batches))
+    options.setdefault("worker_init_fn", shield_worker)
     options.setdefault("pin_memory", get_device() == "cuda")
     return DataLoader(
         dataset,

@@ -5,21 +5,29 @@ from typing import Any
 
 import torch
 from mmengine import runner as stock
-from mmengine.dist import broadcast
+from mmengine.dist import all_reduce, broadcast
+from mmengine.hooks import EMAHook
 
 from mmvitpose.datasets.seeding import derive_seed, seed_host
 from mmvitpose.engine.inference import inference_copy, predict
 from mmvitpose.registry import LOOPS
+from mmvitpose.signals import Interrupted, StopRequest, interrupt, stop_signals_to
+
+_STEPS_UNASKED = 10  # on several GPUs, where asking whether to stop waits for them all
 
 
 @LOOPS.register_module()
 class EpochBasedTrainLoop(stock.EpochBasedTrainLoop):
-    """Seeds every step from its position, so the step count is all the random state there is."""
+    """Seeds every step from its position, so the step count is all the random state there is.
+
+    On Ctrl-C or SIGTERM it finishes its step, calls the hooks' `before_stop`, and raises.
+    """
 
     def __init__(self, *args: Any, **options: Any) -> None:
         super().__init__(*args, **options)
         self.steps_done = 0  # unlike `iter`, already counts the step whose hooks are running
         self.history: dict[str, list[dict[str, float]]] = {"train": [], "val": []}
+        self._stop, self._asked_at = StopRequest(), 0
 
     def seek(self, step: int) -> None:
         self._iter = self.steps_done = step
@@ -27,11 +35,12 @@ class EpochBasedTrainLoop(stock.EpochBasedTrainLoop):
 
     def run(self) -> torch.nn.Module:
         self.runner.call_hook("before_train")
-        if self._iter and self._iter % len(self.dataloader) == 0:
-            self._validate_if_due()  # an epoch is saved before it is validated
-        while self._epoch < self._max_epochs and not self.stop_training:
-            self.run_epoch()
-            self._validate_if_due()
+        with stop_signals_to(self._stop):
+            if self._iter and self._iter % len(self.dataloader) == 0:
+                self._validate_if_due()  # an epoch is saved before it is validated
+            while self._epoch < self._max_epochs and not self.stop_training:
+                self.run_epoch()
+                self._validate_if_due()
         self.runner.call_hook("after_train")
         return self.runner.model
 
@@ -39,7 +48,31 @@ class EpochBasedTrainLoop(stock.EpochBasedTrainLoop):
         self._decide_current_val_interval()
         regular = self._epoch >= self.val_begin and self._epoch % self.val_interval == 0
         if self.runner.val_loop is not None and (regular or self._epoch >= self._max_epochs):
-            self.runner.val_loop.run()
+            try:
+                self._stop.at_once = True
+                if self._stop.number:
+                    self._stop(self._stop.number)
+                self.runner.val_loop.run()
+            except Interrupted:
+                # That hook has put its averages in place of the weights.
+                if not any(isinstance(hook, EMAHook) for hook in self.runner.hooks):
+                    self.runner.call_hook("before_stop")
+                raise
+            finally:
+                self._stop.at_once = False
+
+    def _stop_if_asked(self) -> None:
+        """Between two optimiser steps, where all processes agree to."""
+        number = self._stop.number
+        if self.runner.distributed:
+            if torch.cuda.is_initialized() and self._iter < self._asked_at + _STEPS_UNASKED:
+                return
+            self._asked_at, asked = self._iter, torch.tensor(number)
+            all_reduce(asked, "max")
+            number = int(asked)
+        if number:
+            self.runner.call_hook("before_stop")
+            interrupt(number)
 
     def run_epoch(self) -> None:
         runner, length = self.runner, len(self.dataloader)
@@ -56,8 +89,11 @@ class EpochBasedTrainLoop(stock.EpochBasedTrainLoop):
                 torch.cuda.manual_seed(seed)
             self.steps_done = self._iter + 1
             self.run_iter(index, batch)
+            if runner.optim_wrapper.should_update() and index + 1 < length:
+                self._stop_if_asked()
         runner.call_hook("after_train_epoch")
         self._epoch += 1
+        self._stop_if_asked()
 
 
 class _Evaluation:

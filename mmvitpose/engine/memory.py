@@ -5,12 +5,16 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import partial
 from typing import Any
 
-import torch
 from torch import nn
 from torch.utils.checkpoint import checkpoint
 
 from mmvitpose.errors import InputError
 from mmvitpose.layers import AnyBlock
+
+LESS_MEMORY_IN_TRAINING = (
+    "Lower `--batch-size`, and keep the total batch with `--cfg-options "
+    "optim_wrapper.accumulative_counts=N`; or add `activation_checkpointing=True` there."
+)
 
 
 def checkpoint_activations(model: nn.Module, which: bool | str | Sequence[str]) -> None:
@@ -43,15 +47,3 @@ def _keeping_statistics(module: nn.Module) -> Iterator[None]:
     finally:
         for norm, (momentum, count) in zip(norms, before, strict=True):
             norm.momentum, norm.num_batches_tracked = momentum, count
-
-
-@contextmanager
-def explain_out_of_memory() -> Iterator[None]:
-    try:
-        yield
-    except torch.OutOfMemoryError as error:
-        raise InputError(
-            "The GPU ran out of memory. Lower `--batch-size`; in training, keep the total batch "
-            "with `--cfg-options optim_wrapper.accumulative_counts=N`, or add "
-            "`activation_checkpointing=True` there."
-        ) from error

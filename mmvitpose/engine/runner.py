@@ -29,11 +29,11 @@ from mmvitpose.datasets import MultiDataset
 from mmvitpose.engine import loaders, schedule, work_dir
 from mmvitpose.engine.compilation import compile_blocks
 from mmvitpose.engine.frozen_models import start_distiller, start_pose_guide
-from mmvitpose.engine.hardware import join_processes, reuse_freed_memory
-from mmvitpose.engine.memory import checkpoint_activations, explain_out_of_memory
+from mmvitpose.engine.hardware import explain_lost_process, join_processes, reuse_freed_memory
+from mmvitpose.engine.memory import LESS_MEMORY_IN_TRAINING, checkpoint_activations
 from mmvitpose.engine.precision import Precision, widen_stock_head
 from mmvitpose.engine.summary import describe_changes, describe_data, describe_model
-from mmvitpose.errors import InputError
+from mmvitpose.errors import InputError, explain_out_of_memory
 from mmvitpose.evaluation import MultiDatasetEvaluator, OrderedEvaluator
 from mmvitpose.files import write_text
 from mmvitpose.models.exported import Exported, open_exported
@@ -212,7 +212,8 @@ class Runner(mmengine.runner.Runner):
 
     # Running
 
-    @explain_out_of_memory()
+    @explain_out_of_memory(LESS_MEMORY_IN_TRAINING)
+    @explain_lost_process()
     def train(self) -> nn.Module:
         if self._train_loop is None:
             raise InputError(f"The config {self.cfg.filename} has no training data, only a test.")
@@ -249,7 +250,8 @@ class Runner(mmengine.runner.Runner):
             self.call_hook("after_run")
         return self.model
 
-    @explain_out_of_memory()
+    @explain_out_of_memory("Lower `--batch-size`.")
+    @explain_lost_process()
     def test(self) -> dict[str, Any]:
         if self._test_loop is None:
             raise InputError(f"The config {self.cfg.filename} has no test data.")
@@ -332,7 +334,9 @@ class Runner(mmengine.runner.Runner):
         if not is_main_process():
             return
         loop, model = self.train_loop, self.bare_model
-        if not torch.nn.utils.get_total_norm(list(model.parameters())).isfinite():
+        # With fp16, a step that overflows is skipped, and still reaches BatchNorm's statistics.
+        values = [own for own in model.state_dict().values() if own.is_floating_point()]
+        if not torch.nn.utils.get_total_norm(values).isfinite():
             raise InputError("Training diverged, so nothing was saved. Lower the learning rate.")
         content = new_checkpoint(model, self.cfg.to_dict(), loop.dataloader.dataset.metainfo)
         length = len(loop.dataloader)

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from torch import nn
 
 from mmvitpose.engine.precision import Precision
+from mmvitpose.engine.trained_models import init_model, without_flip_test
 from mmvitpose.errors import InputError
 from mmvitpose.inference.crops import Photo, as_pixels, checked_boxes
 from mmvitpose.inference.finders.base import (
@@ -24,7 +25,6 @@ from mmvitpose.inference.finders.detectors import open_detector
 from mmvitpose.inference.finders.files import BoxFile, open_box_file
 from mmvitpose.inference.finders.hub_detector import DEFAULT_DETECTOR, require_hub_extra
 from mmvitpose.inference.inputs import Inputs, Source, find_sources
-from mmvitpose.inference.model import init_model, without_flip_test
 from mmvitpose.inference.prediction import Prediction
 from mmvitpose.inference.saving import ResultFolder, Summary
 from mmvitpose.inference.smoothing import Smoother

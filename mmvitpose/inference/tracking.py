@@ -20,8 +20,9 @@ MOTION_SECONDS = 2.0  # for which a lost track is looked for where it was headin
 LOOK_SECONDS = 4.0  # and anywhere within reach, by its look
 _MIN_OVERLAP, _MIN_WEAK_OVERLAP = 0.01, 0.4
 _REACH = 1.0  # in its own heights a second
-_LOOK_WEIGHT, _MOST_UNLIKE = 1.0, 0.8
-_CLEAR = 0.15
+_LOOK_WEIGHT = 1.5  # in a match's cost, beside the overlap's 1
+_MOST_UNLIKE = 0.8  # for a match without any overlap
+_CLEAR = 0.15  # of a box that others may cover, for its look to be learned
 _NEW_COST = 0.8
 _FIRM = 3  # sightings, before which one miss ends a track
 

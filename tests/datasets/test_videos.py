@@ -20,6 +20,7 @@ from mmvitpose.datasets import (
 from mmvitpose.datasets.video_files import FrameReader, checksum, read_video
 from mmvitpose.structures import collate
 from mmvitpose.visualization import save_image
+from tests.support import VAL_FILE, edit_json
 
 ROWS = "1,1,3,5,10.5,20,1,1,1\n3,1,41,1,30,9,0,7,1\n3,2,1,1,9,9,0,3,1\n"
 
@@ -168,3 +169,10 @@ def test_coco_orders_frames_and_classes_by_their_ids():
     Path("labels.json").write_text(json.dumps(coco))
     with pytest.raises(InputError, match="frame 2 twice"):
         CocoFrames(".", "labels.json")
+
+
+def test_without_the_size_check_frames_have_their_real_size(own_coco):
+    edit_json(own_coco / VAL_FILE, lambda coco: coco["images"][0].update(width=7))
+    options = dict(data_prefix=dict(img="val2017"), check_sizes=False)
+    frame = CocoFrames(str(own_coco), VAL_FILE, **options).get_data_info(0)
+    assert frame["shape"] == cv2.imread(frame["img_path"]).shape[:2]

@@ -69,14 +69,18 @@ def test_int8_is_smaller_and_prints_what_a_test_then_gives(trained, capsys):
     assert f"coco/AP: {before:.4f} in float32, {after:.4f} in int8." in printed
     weights = [own for own in onnx.load("small.onnx").graph.initializer if np.prod(own.dims) > 4000]
     assert sum(own.data_type == onnx.TensorProto.INT8 for own in weights) == 10
-    assert [path.name for path in Path().iterdir() if "onnx" in path.name or path.name[0] == "."] == ["small.onnx"]
+    assert [
+        path.name for path in Path().iterdir() if "onnx" in path.name or path.name[0] == "."
+    ] == ["small.onnx"]
 
 
 def test_a_reid_file_takes_cameras_or_none(finished, market, monkeypatch):
     config, checkpoint = finished["reid"]
     command("export", checkpoint, "-o", "reid.onnx")
     model = init_model(None, checkpoint)
-    crops = [cv2.resize(cv2.imread(str(own)), (32, 64)) for own in sorted(market.glob("query/*"))[:3]]
+    crops = [
+        cv2.resize(cv2.imread(str(own)), (32, 64)) for own in sorted(market.glob("query/*"))[:3]
+    ]
     for camera, rows in ((None, {}), (model.cameras.names[1], dict(cameras=np.array([1] * 3)))):
         wanted = embed(model, crops, camera)
         np.testing.assert_allclose(answers("reid.onnx", crops, **rows)[0], wanted, atol=1e-4)
@@ -99,14 +103,24 @@ def test_a_segmentation_file_takes_any_size(finished, parts, capsys):
 
 
 def test_transpose_and_windows_export(transpose, tiny, capsys):
-    windows = {"model.backbone.attention": dict(window=(2, 2), shift=True, pool=True, relative=True)}
+    windows = {
+        "model.backbone.attention": dict(window=(2, 2), shift=True, pool=True, relative=True)
+    }
     for name, config, options in (("transpose", transpose, {}), ("windows", tiny, windows)):
-        command("export", save_untrained(config, f"{name}.pth", **options), "-o", f"{name}.onnx", "--no-flip")
+        command(
+            "export",
+            save_untrained(config, f"{name}.pth", **options),
+            "-o",
+            f"{name}.onnx",
+            "--no-flip",
+        )
         assert "100.0% of the keypoint scores" in capsys.readouterr().out
 
 
 def test_a_graph_that_differs_is_not_saved(trained, monkeypatch):
-    monkeypatch.setattr(PoseGraph, "normalise", lambda self, images: images.permute(0, 3, 1, 2) / 255)
+    monkeypatch.setattr(
+        PoseGraph, "normalise", lambda self, images: images.permute(0, 3, 1, 2) / 255
+    )
     assert "differs from PyTorch" in failure("export", trained[1], "-o", "out/pose.onnx")
     assert not list(Path("out").iterdir())
     with pytest.raises(InputError, match="without `--int8`"):
@@ -150,7 +164,9 @@ def test_transformers_loads_the_hub_layout(tiny, photo, tmp_path, head):
     assert not any(report.values())
     model, image = init_model(None, checkpoint), Image.open(photo[0]).resize((48, 64))
     processor = AutoProcessor.from_pretrained("hub")
-    pixels = processor(image, [[[0, 0, 1, 1]]], do_affine_transform=False, return_tensors="pt").pixel_values
+    pixels = processor(
+        image, [[[0, 0, 1, 1]]], do_affine_transform=False, return_tensors="pt"
+    ).pixel_values
     ours = model.data_preprocessor.normalise(to_planes(np.array(image)).flip(0))[None]
     assert_matches(theirs(pixels).heatmaps, model(ours, None))
     assert Predictor("hub").task.names == list(theirs.config.id2label.values())
@@ -163,7 +179,9 @@ def test_a_public_hub_model_needs_no_config(photo):
     from transformers import VitPoseBackboneConfig, VitPoseConfig, VitPoseForPoseEstimation
 
     backbone = VitPoseBackboneConfig(hidden_size=384, out_indices=[12])
-    VitPoseForPoseEstimation(VitPoseConfig(backbone_config=backbone, num_labels=17)).save_pretrained("hub")
+    VitPoseForPoseEstimation(
+        VitPoseConfig(backbone_config=backbone, num_labels=17)
+    ).save_pretrained("hub")
     command("predict", "hub", photo[0], "--out-dir out --boxes whole")
     assert json.loads(Path("out/model.json").read_text())["keypoints"][1] == "left_eye"
 

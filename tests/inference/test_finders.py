@@ -15,7 +15,9 @@ from tests.support import command, execute, failure, lines
 
 
 def coco_file(*names, size=(30, 20)):
-    images = [dict(id=n, file_name=own, width=size[0], height=size[1]) for n, own in enumerate(names)]
+    images = [
+        dict(id=n, file_name=own, width=size[0], height=size[1]) for n, own in enumerate(names)
+    ]
     boxes = [dict(id=n, image_id=n, category_id=1, bbox=[n, 0, 9, 9]) for n in range(len(names))]
     Path("boxes.json").write_text(json.dumps(dict(images=images, annotations=boxes)), "utf-8-sig")
     return "boxes.json"
@@ -38,9 +40,13 @@ def test_a_box_file_tells_images_of_one_name_apart(trained):
 def test_our_results_serve_as_boxes(trained, finished, clip, photo, name):
     source = photo[0] if "coco" in name else clip[0]
     formats = "--format " + ("coco" if "coco" in name else "mot")
-    command("predict", finished["detection"][1], source, "--out-dir first --min-score 0.02", formats)
+    command(
+        "predict", finished["detection"][1], source, "--out-dir first --min-score 0.02", formats
+    )
     command("predict", trained[1], source, "--out-dir out --no-draw --boxes", f"first/{name}")
-    first, second = ([own["box"] for line in lines(d) for own in line["instances"]] for d in ("first", "out"))
+    first, second = (
+        [own["box"] for line in lines(d) for own in line["instances"]] for d in ("first", "out")
+    )
     assert first
     np.testing.assert_allclose(second, first, atol=0.02)
 
@@ -88,7 +94,9 @@ def test_a_hub_detector_gives_the_boxes_of_transformers_pipeline(trained, photo)
 
     sizes = dict(hidden_size=16, num_hidden_layers=1, num_attention_heads=2, intermediate_size=16)
     config = YolosConfig(**sizes, initializer_range=0.5, id2label={0: "dog", 1: "person"})
-    YolosForObjectDetection(config).save_pretrained("yolos")
+    model = YolosForObjectDetection(config)
+    model.class_labels_classifier.layers[-1].bias.data[-1] = -99  # "no object"
+    model.save_pretrained("yolos")
     YolosImageProcessor(size=dict(shortest_edge=64, longest_edge=128)).save_pretrained("yolos")
     wanted = pipeline("object-detection", "yolos")(str(photo[0]), threshold=0.2)
     options = dict(detector="yolos", classes=["Dog", "person"], min_score=0.2, precision="fp32")
@@ -101,7 +109,9 @@ def test_a_hub_detector_gives_the_boxes_of_transformers_pipeline(trained, photo)
 def test_a_person_model_finds_the_person_in_a_plain_photo(trained):
     shutil.copy(get_sample_data("grace_hopper.jpg", asfileobj=False), "portrait.jpg")
     try:
-        execute("mmvitpose", "predict", trained[1], "portrait.jpg", "--out-dir out", HF_HUB_OFFLINE="0")
+        execute(
+            "mmvitpose", "predict", trained[1], "portrait.jpg", "--out-dir out", HF_HUB_OFFLINE="0"
+        )
     except AssertionError as error:
         if "Cannot download" in str(error):
             pytest.skip("the hub cannot be reached")

@@ -37,7 +37,9 @@ def encode(path, frames, seconds=None, rotation=0, audio_seconds=0, codec="libx2
             file.mux(video.encode(frame))
         file.mux(video.encode())
         if sound:
-            silence = av.AudioFrame.from_ndarray(np.zeros((1, 8000 * audio_seconds), "f"), "fltp", "mono")
+            silence = av.AudioFrame.from_ndarray(
+                np.zeros((1, 8000 * audio_seconds), "f"), "fltp", "mono"
+            )
             silence.sample_rate, silence.pts = 8000, 0
             file.mux([*sound.encode(silence), *sound.encode()])
     return path
@@ -84,7 +86,11 @@ def test_longer_sound_and_a_long_pause_are_no_damage(frames, name):
 def test_the_methods_work_together_whatever_the_batch(trained, finished, clip):
     helpers = dict(detector=finished["detection"][1], reid=finished["reid"][1], min_score=0.02)
     alone, together = (
-        list(Predictor(trained[1], **helpers, smooth=True, precision="fp32", batch_size=size).stream(clip[0]))
+        list(
+            Predictor(trained[1], **helpers, smooth=True, precision="fp32", batch_size=size).stream(
+                clip[0]
+            )
+        )
         for size in (1, 7)
     )
     assert sum(len(own.boxes) for own in alone) > 12
@@ -106,7 +112,9 @@ def test_a_folder_or_arrays_with_a_rate_are_one_video(trained, clip, frames):
             yield buffer
 
     results = [
-        np.vstack([own.keypoints for own in Predictor(trained[1], boxes=clip[1]).stream(source, fps=10)])
+        np.vstack(
+            [own.keypoints for own in Predictor(trained[1], boxes=clip[1]).stream(source, fps=10)]
+        )
         for source in (clip[0], "shots", camera())
     ]
     np.testing.assert_array_equal(results[1], results[0])
@@ -116,8 +124,10 @@ def test_a_folder_or_arrays_with_a_rate_are_one_video(trained, clip, frames):
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
 def test_a_stopped_run_leaves_valid_results(trained, frames, number):
     write_video("long.mp4", [cv2.resize(own, (64, 48)) for own in frames] * 500)
-    options = "--out-dir out --boxes whole --format coco mot".split()
-    process = subprocess.Popen([sys.executable, "-m", "mmvitpose", "predict", trained[1], "long.mp4", *options])
+    options = ["--out-dir", "out", "--boxes", "whole", "--format", "coco", "mot"]
+    process = subprocess.Popen(
+        [sys.executable, "-m", "mmvitpose", "predict", trained[1], "long.mp4", *options]
+    )
     results = Path("out/predictions.jsonl")
     while process.poll() is None and not (results.exists() and results.stat().st_size > 50_000):
         time.sleep(0.02)
@@ -211,7 +221,10 @@ def test_smoothing_stills_jitter_and_follows_a_fast_limb(rate):
     for step in range(6 * rate):
         truth = np.array([[[10, 10], [10 + 15 * np.sin(2 * np.pi * step / rate), 30]]])
         frame = sighting(step, [0], rate=rate)
-        frame.track_ids, frame.keypoints = np.array([1]), truth + (noise := rng.normal(0, 0.5, (1, 2, 2)))
+        frame.track_ids, frame.keypoints = (
+            np.array([1]),
+            truth + (noise := rng.normal(0, 0.5, (1, 2, 2))),
+        )
         smoother(frame)
         errors.append(np.linalg.norm([noise[0, 0], *(frame.keypoints - truth)[0]], axis=1))
     before, at_rest, moving = np.mean(errors, 0)

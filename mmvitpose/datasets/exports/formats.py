@@ -17,6 +17,7 @@ from mmvitpose.datasets.exports.labels import Export, reading, split_named
 from mmvitpose.datasets.exports.yolo import read_yolo
 from mmvitpose.datasets.unlabelled import find_files
 from mmvitpose.errors import InputError, first_few
+from mmvitpose.limits import check_label_size
 
 READERS = {
     "COCO": read_coco,
@@ -49,6 +50,7 @@ def _json_format(content: Any) -> str | None:
 
 
 def format_of(path: Path) -> str | None:
+    check_label_size(path)
     suffix = path.suffix.lower()
     with reading(path, "labels"):
         if suffix == ".json" and path.stat().st_size:

@@ -11,6 +11,7 @@ from mmpose.datasets.datasets.utils import parse_pose_metainfo
 
 from mmvitpose.datasets.exports.labels import Export, Skeleton
 from mmvitpose.errors import InputError, first_few, suggestion
+from mmvitpose.limits import check_keypoint_limit
 
 DEFAULT_SIGMA = 0.05
 _PARTS = ("hand", "foot", "paw", "ear", "eye", "arm", "leg", "hip", "knee", "wing")
@@ -25,6 +26,7 @@ def skeletons_by_categories(export: Export) -> dict[tuple[str, ...], Skeleton]:
     groups: dict[tuple[str, ...], Skeleton] = {}
     for category, names in seen.items():
         stated = export.skeletons.get(category)
+        check_keypoint_limit(f"The category `{category}`", len(stated.names if stated else names))
         own, categories = stated or Skeleton(list(names)), (category,)
         for others, other in list(groups.items()):
             shared = set(own.names) & set(other.names)
@@ -75,7 +77,7 @@ def pose_metainfo(
     sigmas: float | Sequence[float] = DEFAULT_SIGMA,
 ) -> dict[str, Any]:
     """mmpose's parsed metainfo. Where `flip_pairs` is None, so is `flip_indices`."""
-    names = list(keypoints)
+    check_keypoint_limit("`metainfo.keypoints`", len(names := list(keypoints)))
     if twice := [name for name, count in Counter(names).items() if count > 1]:
         raise InputError(f"Two keypoints are named `{twice[0]}`. Give each a name of its own.")
     for key, pairs in (("skeleton", skeleton), ("flip_pairs", flip_pairs or ())):

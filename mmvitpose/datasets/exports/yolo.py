@@ -18,6 +18,7 @@ from mmvitpose.datasets.tables import Row, read_rows
 from mmvitpose.datasets.unlabelled import SUFFIXES, find_files
 from mmvitpose.errors import InputError
 from mmvitpose.files import read_lines
+from mmvitpose.limits import check_keypoint_limit
 
 Parts = tuple[str, ...]
 
@@ -25,6 +26,7 @@ Parts = tuple[str, ...]
 def read_yolo(path: Path, export: Export) -> None:
     settings, root = yaml.safe_load(path.read_bytes()), path.parent
     count, step = map(int, settings["kpt_shape"])
+    check_keypoint_limit(str(path), count)
     listed = settings.get("names") or {}
     classes = dict(enumerate(listed)) if isinstance(listed, list) else listed
     files = _label_files(root)

@@ -8,7 +8,7 @@ from typing import Any
 from mmvitpose.datasets.coco_files import Entry, read_boxes
 from mmvitpose.datasets.exports.images import locate
 from mmvitpose.datasets.exports.labels import Picture
-from mmvitpose.datasets.photos import check_photos
+from mmvitpose.datasets.photos import check_photos, read_sizes
 from mmvitpose.datasets.videos.base import Box, Frame, Frames
 from mmvitpose.errors import InputError, first_few
 from mmvitpose.registry import DATASETS
@@ -36,6 +36,8 @@ class CocoFrames(Frames):
         images = [(video, image) for video, image in images if image["id"] in paths]
         sizes = {paths[own["id"]]: (own["width"], own["height"]) for _, own in images}
         unrotated = check_photos(sizes if self.check_sizes else dict.fromkeys(sizes), self.ann_file)
+        if not self.check_sizes:
+            sizes = {path: upright for path, (_, upright) in read_sizes(list(sizes)).items()}
         for video, image in images:
             path = paths[image["id"]]
             yield dict(
@@ -43,7 +45,7 @@ class CocoFrames(Frames):
                 frame=image.get("frame_id") or 0,
                 img_path=path,
                 upright=path not in unrotated,
-                shape=(int(image["height"]), int(image["width"])),
+                shape=(int(sizes[path][1]), int(sizes[path][0])),
                 boxes=boxes[image["id"]],
             )
 

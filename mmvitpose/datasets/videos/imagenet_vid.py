@@ -5,6 +5,7 @@ from xml.etree import ElementTree
 
 from mmvitpose.datasets.videos.base import Box, Frame, Frames, image_frames, numbered_images
 from mmvitpose.errors import InputError
+from mmvitpose.limits import check_label_size
 from mmvitpose.registry import DATASETS
 
 _SYNSETS = (
@@ -44,6 +45,7 @@ class ImageNetVID(Frames):
 
 
 def _read_boxes(path: Path) -> list[Box]:
+    check_label_size(path)
     try:
         boxes = []
         for entry in ElementTree.parse(path).iterfind("object"):

@@ -40,6 +40,7 @@ class CheckpointHook(Hook):
         self.save_best = save_best
         self.best_of = max if rule == "greater" else min
         self._due = False
+        self._saved_step = 0
         self._saved_at = time.monotonic()
 
     @master_only
@@ -58,12 +59,19 @@ class CheckpointHook(Hook):
         if self._due or regular or self.is_last_train_epoch(runner):
             self._save(runner, f"epoch_{runner.epoch + 1}.pth")
 
+    @master_only
+    def before_stop(self, runner: Any) -> None:
+        if (step := runner.train_loop.steps_done) != self._saved_step:
+            self._save(runner, f"iter_{step}.pth")
+        say(f"Saved at step {step:,}.")
+
     def _save(self, runner: Any, name: str) -> None:
         # In this order, a kill at any point leaves `last_checkpoint` naming a whole file.
         folder = Path(runner.work_dir)
         runner.save_checkpoint(folder, name)
         write_text(folder / "last_checkpoint", str(folder / name))
         self._due, self._saved_at = False, time.monotonic()
+        self._saved_step = runner.train_loop.steps_done
         if self.max_keep_ckpts > 0:
             others = [path for path in _matching(folder, r"(epoch|iter)_\d+") if path.name != name]
             others.sort(key=lambda path: path.stat().st_mtime_ns, reverse=True)

@@ -13,10 +13,10 @@ from mmvitpose.checkpoints.onnx_files import METADATA_KEY, new_metadata
 from mmvitpose.checkpoints.weights import POSITIONS, Weights, rename, without
 from mmvitpose.config.tree import nested_dicts
 from mmvitpose.console import say
+from mmvitpose.engine.stored_config import input_steps
+from mmvitpose.engine.trained_models import init_model
 from mmvitpose.errors import InputError
 from mmvitpose.files import staged
-from mmvitpose.inference.model import init_model
-from mmvitpose.inference.stored_config import input_steps
 from mmvitpose.layers import Attention, Block
 from mmvitpose.models import BatchPreprocessor, ClassicHead, SimpleHead, ViT
 

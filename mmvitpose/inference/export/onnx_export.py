@@ -3,13 +3,13 @@ from pathlib import Path
 from typing import Any
 
 from mmvitpose.console import say
+from mmvitpose.engine.trained_models import init_model
 from mmvitpose.errors import InputError
 from mmvitpose.files import staged
 from mmvitpose.inference.export.checking import check_export
 from mmvitpose.inference.export.labelled_data import LabelledData
 from mmvitpose.inference.export.quantising import quantise
 from mmvitpose.inference.export.tracing import graph_of, trace
-from mmvitpose.inference.model import init_model
 from mmvitpose.visualization import headlines
 
 MOST_LOST = 0.05  # of a score from 0 to 1, beyond which int8 has failed

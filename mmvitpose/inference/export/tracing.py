@@ -15,8 +15,8 @@ from mmvitpose.checkpoints.onnx_files import METADATA_KEY, new_metadata
 from mmvitpose.config.tree import crop_size
 from mmvitpose.engine.inference import inference_copy
 from mmvitpose.engine.precision import Precision
+from mmvitpose.engine.stored_config import input_steps
 from mmvitpose.errors import InputError
-from mmvitpose.inference.stored_config import input_steps
 from mmvitpose.models import BatchPreprocessor
 from mmvitpose.models.exported import Exported, Graph
 

@@ -8,11 +8,11 @@ import torch
 from torch import nn
 
 from mmvitpose.engine.precision import Precision
+from mmvitpose.engine.trained_models import init_model
 from mmvitpose.errors import InputError
 from mmvitpose.inference.finders.base import Finder
 from mmvitpose.inference.finders.hub_detector import HubDetector, hub_detector_folder
 from mmvitpose.inference.finders.mmdet_detector import MMDetDetector, mmdet_config
-from mmvitpose.inference.model import init_model
 from mmvitpose.inference.tasks import DetectionTask
 
 

@@ -52,6 +52,7 @@ class ViT(BaseModule):
     """
 
     is_init: bool
+    start_tokens: Tensor | None = None  # the class tokens of its start, for a model that has them
     _norm_eps = 1e-6  # `Block`'s own
 
     def __init__(
@@ -167,7 +168,7 @@ class ViT(BaseModule):
         if self.is_init:
             return
         if self.init_cfg:
-            start_backbone(self, **self.init_cfg)
+            self.start_tokens = start_backbone(self, **self.init_cfg)
         else:
             self._init_from_scratch()
         self.is_init = True

@@ -21,10 +21,12 @@ class ReIDGraph(Graph):
         self.inputs = self.inputs[: 2 if model.cameras.names else 1]
 
     def forward(self, images: Tensor, cameras: Tensor | None = None) -> Tensor:
+        if cameras is not None:  # one may stand for the whole batch
+            cameras = cameras[torch.arange(images.shape[0]) % cameras.shape[0]]
         return F.normalize(self.model.embeddings(self.normalise(images), cameras))
 
     def example(self) -> tuple[Tensor, ...]:
-        return (*super().example(), torch.tensor([0, -1]))[: len(self.inputs)]
+        return (*super().example(), torch.tensor([0, -1, 0]))[: len(self.inputs)]
 
     def settings(self) -> dict[str, Any]:
         return dict(cameras=self.model.cameras.names, embedding_width=self.model.embedding_width)

@@ -9,6 +9,7 @@ from mmpose.structures import PoseDataSample
 from torch import Tensor
 
 from mmvitpose.errors import InputError
+from mmvitpose.limits import check_keypoint_limit
 from mmvitpose.models.msra import decode_without_udp
 from mmvitpose.models.udp import UDPCodec, peaks
 
@@ -28,6 +29,7 @@ class BaseHeatmapHead(HeatmapHead):
         blur_kernel_size: int = 11,
         **layers: Any,
     ) -> None:
+        check_keypoint_limit("The head", out_channels)
         super().__init__(in_channels, out_channels, **layers)
         self.codec = UDPCodec(sigma, blur_kernel_size)
         self.udp = True

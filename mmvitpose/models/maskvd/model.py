@@ -6,9 +6,9 @@ import torch
 from mmengine.model import BaseModel
 from torch import Tensor, nn
 
-from mmvitpose.checkpoints import start_backbone
-from mmvitpose.classes import check_classes
-from mmvitpose.errors import InputError, first_few
+from mmvitpose.checkpoints.detector import for_detector
+from mmvitpose.classes import check_classes, other_classes
+from mmvitpose.errors import InputError
 from mmvitpose.models.backbones import DetectionViT, ViT
 from mmvitpose.models.maskvd.canvas import Canvas, box_scale, pad
 from mmvitpose.models.maskvd.encoders import Reuse
@@ -32,6 +32,7 @@ class MaskVD(BaseModel):
     """
 
     task = "detection"
+    adapt_checkpoint = for_detector
     sized_by_data = ("classes",)
     prior: Tensor
 
@@ -110,12 +111,9 @@ class MaskVD(BaseModel):
 
     @torch.no_grad()
     def init_weights(self) -> None:
-        backbone = self.backbone
-        if self.class_token is not None and backbone.init_cfg and not backbone.is_init:
-            if (tokens := start_backbone(backbone, **backbone.init_cfg)) is not None:
-                self.class_token.copy_(tokens[:, :1])
-            backbone.is_init = True
         super().init_weights()
+        if self.class_token is not None and self.backbone.start_tokens is not None:
+            self.class_token.copy_(self.backbone.start_tokens[:, :1])
 
     def no_weight_decay(self) -> list[nn.Parameter]:
         return [] if self.class_token is None else [self.class_token]
@@ -148,11 +146,7 @@ class MaskVD(BaseModel):
         if not metainfo.get("has_boxes"):
             raise InputError("The dataset has no frames with boxes, which detection needs.")
         if self.classes and (theirs := metainfo["classes"]) != self.classes:
-            raise InputError(
-                f"The model has {len(self.classes)} classes ({first_few(self.classes)}), and a "
-                f"dataset has {len(theirs)} ({first_few(theirs)}). Give all datasets the same "
-                "`metainfo.classes`."
-            )
+            raise other_classes(self.classes, theirs)
 
     # Steps
 

@@ -8,7 +8,7 @@ import torch.nn.functional as F
 from mmengine.model import BaseModel
 from torch import Tensor, nn
 
-from mmvitpose.checkpoints import start_backbone
+from mmvitpose.checkpoints.reid import for_reid
 from mmvitpose.errors import InputError, check_choice
 from mmvitpose.layers import Grouping, init_linear_layers
 from mmvitpose.models.backbones.vit import require_plain_vit
@@ -32,6 +32,7 @@ class ReID(BaseModel):
     """
 
     task = "reid"
+    adapt_checkpoint = for_reid
     sized_by_data = ("num_identities", "cameras")
     local_layers: Any
 
@@ -102,13 +103,11 @@ class ReID(BaseModel):
     @torch.no_grad()
     def init_weights(self) -> None:
         backbone = self.backbone
-        if backbone.init_cfg and not backbone.is_init:
-            token = start_backbone(backbone, **backbone.init_cfg)
-            if token is None and backbone.extra_tokens is not None:  # DINOv2's comes first there
-                token = backbone.extra_tokens[:, :1]
-            self.class_token.copy_(self.class_token if token is None else token[:, :1])
-            backbone.is_init = True
         backbone.init_weights()
+        # DINOv2's class token is the first of its extra ones.
+        tokens = backbone.extra_tokens if backbone.start_tokens is None else backbone.start_tokens
+        if tokens is not None:
+            self.class_token.copy_(tokens[:, :1])
         if self.grouping:
             for index, block in self.local_layers.items():
                 block.load_state_dict(backbone.layers[int(index)].state_dict())

@@ -7,10 +7,9 @@ import torch.nn.functional as F
 from mmengine.model import BaseModel
 from torch import Tensor, nn
 
-from mmvitpose.checkpoints import start_backbone
-from mmvitpose.checkpoints.segmenter import DEIT_NOTE
-from mmvitpose.classes import check_classes
-from mmvitpose.errors import InputError, first_few
+from mmvitpose.checkpoints.segmenter import DEIT_NOTE, for_segmenter
+from mmvitpose.classes import check_classes, other_classes
+from mmvitpose.errors import InputError
 from mmvitpose.models.backbones.vit import require_plain_vit
 from mmvitpose.models.segmenter.upsampling import best_classes, pixel_cross_entropy
 from mmvitpose.models.segmenter.views import Testing
@@ -27,6 +26,7 @@ class Segmenter(BaseModel):
     """
 
     task = "segmentation"
+    adapt_checkpoint = for_segmenter
     sized_by_data = ("classes",)
     decoder: Any
 
@@ -69,17 +69,15 @@ class Segmenter(BaseModel):
 
     @torch.no_grad()
     def init_weights(self) -> None:
-        backbone = self.backbone
-        if backbone.init_cfg and not backbone.is_init:
-            tokens = start_backbone(backbone, **backbone.init_cfg)
-            if tokens is not None and tokens.shape != self.class_token.shape:
-                raise InputError(
-                    f"The backbone's start has {tokens.shape[1]} tokens beside its patches. Set "
-                    f"`model.distilled={tokens.shape[1] == 2}`.{DEIT_NOTE * (tokens.shape[1] == 2)}"
-                )
-            self.class_token.copy_(self.class_token if tokens is None else tokens)
-            backbone.is_init = True
-        backbone.init_weights()
+        self.backbone.init_weights()
+        if (tokens := self.backbone.start_tokens) is None:
+            return
+        if tokens.shape != self.class_token.shape:
+            raise InputError(
+                f"The backbone's start has {tokens.shape[1]} tokens beside its patches. Set "
+                f"`model.distilled={tokens.shape[1] == 2}`.{DEIT_NOTE * (tokens.shape[1] == 2)}"
+            )
+        self.class_token.copy_(tokens)
 
     def decay_levels(self) -> list[list[nn.Parameter]]:
         return [[self.class_token], *([] for _ in self.backbone.layers)]
@@ -106,11 +104,7 @@ class Segmenter(BaseModel):
         theirs = metainfo["classes"]
         fits = theirs == self.classes if metainfo["is_named"] else len(theirs) <= len(self.classes)
         if self.classes and not fits:
-            raise InputError(
-                f"The model has {len(self.classes)} classes ({first_few(self.classes)}), and a "
-                f"dataset has {len(theirs)} ({first_few(theirs)}). Give all datasets the same "
-                "`metainfo.classes`."
-            )
+            raise other_classes(self.classes, theirs)
 
     def check_test_images(self, dataset: Any) -> None:
         """So that an image past the limits stops a run before it has trained."""

@@ -11,8 +11,8 @@ from torch import nn
 from mmvitpose.checkpoints import Checkpoint, load_weights, read_checkpoint
 from mmvitpose.checkpoints.sources import is_onnx
 from mmvitpose.config import blamed_on, read_config, resolve_config, select_test_dataset
-from mmvitpose.errors import InputError
-from mmvitpose.inference.stored_config import stored_config, stored_steps
+from mmvitpose.engine.stored_config import stored_config, stored_steps
+from mmvitpose.errors import InputError, blamed_on_file
 from mmvitpose.models.exported import Exported, open_exported
 from mmvitpose.registry import DATASETS, MODELS
 
@@ -41,29 +41,33 @@ def init_model(
     is_named = checkpoint and not isinstance(checkpoint, Checkpoint)
     weights: Any = read_checkpoint(str(checkpoint)) if is_named else checkpoint
     if config is not None:
-        cfg = resolve_config(read_config(config), cfg_options)
+        model = _built(resolve_config(read_config(config), cfg_options), weights, dataset, False)
     elif weights:
-        cfg = resolve_config(stored_config(weights, config_option), cfg_options)
+        with blamed_on_file(f"The config in {weights.source} is damaged"):
+            cfg = resolve_config(stored_config(weights, config_option), cfg_options)
+            model = _built(cfg, weights, dataset, is_stored=bool(weights.config))
     else:
         raise InputError("`init_model` needs a config, a checkpoint or both.")
+    return model.to(device).eval()
+
+
+def _built(cfg: Config, weights: Checkpoint | None, dataset: str | None, is_stored: bool) -> Any:
     if dataset:
         cfg.model.dataset = dataset
     with blamed_on(cfg, "test_dataloader", "test_evaluator", "model"):
         select_test_dataset(cfg)
-
     with DefaultScope.overwrite_default_scope("mmvitpose"):
         with blamed_on(cfg, "model"):
             model = revert_sync_batchnorm(MODELS.build(cfg.model))
         with blamed_on(cfg, "test_dataloader"):
             chosen = getattr(model, "dataset", None)
-            is_stored = config is None and weights and weights.config
             meta = weights.meta_of(chosen) if weights and is_stored else _dataset_meta(cfg)
     if weights:
         load_weights(model, weights, meta)
     elif hasattr(model, "set_classes") and meta.get("classes"):
         model.set_classes(meta["classes"])
     model.cfg, model.dataset_meta = cfg, meta
-    return model.to(device).eval()
+    return model
 
 
 def without_flip_test(model: Any) -> None:

@@ -4,11 +4,14 @@ import copy
 from collections.abc import Mapping
 from typing import Any
 
+import torch
 from mmengine.config import Config
-from mmengine.registry import Registry
+from mmengine.registry import DefaultScope, Registry
+from torch import Tensor
+from torch.nn.modules.module import register_module_parameter_registration_hook
 
 from mmvitpose.checkpoints import Checkpoint
-from mmvitpose.config import read_config
+from mmvitpose.config import blamed_on, read_config
 from mmvitpose.config.multi_dataset import is_multi, members
 from mmvitpose.config.tree import nested_dicts
 from mmvitpose.errors import InputError
@@ -56,7 +59,28 @@ def stored_config(checkpoint: Checkpoint, option: str = "--config") -> Config:
         dataset = stored_steps(checkpoint.source, dataset)
     allowed = _names(MODELS, *_MODEL_MODULES) | _names(KEYPOINT_CODECS, *_MODEL_MODULES)
     _confine(checkpoint.source, stored["model"], allowed, _DROPPED_FROM_MODELS, option)
-    return Config(dict(model=stored["model"], test_dataloader=dict(dataset=dataset)))
+    config = Config(dict(model=stored["model"], test_dataloader=dict(dataset=dataset)))
+    _check_size(checkpoint, config)
+    return config
+
+
+def _check_size(checkpoint: Checkpoint, config: Config) -> None:
+    """A small file must not ask for a huge model. So it is first built without memory."""
+    weights = checkpoint.weights
+    room = [2 * len(weights) + 1000, 2 * sum(own.numel() for own in weights.values()) + 10**7]
+
+    def count(_module: Any, _name: str, weight: Tensor | None) -> None:
+        room[0], room[1] = room[0] - 1, room[1] - (0 if weight is None else weight.numel())
+        if min(room) < 0:
+            raise InputError(f"{checkpoint.source} has the config of a larger model than it holds.")
+
+    with (
+        register_module_parameter_registration_hook(count),
+        torch.device("meta"),
+        DefaultScope.overwrite_default_scope("mmvitpose"),
+        blamed_on(config, "model"),
+    ):
+        MODELS.build(copy.deepcopy(config.model))
 
 
 def stored_steps(source: str, dataset: Mapping[str, Any]) -> dict[str, Any]:
