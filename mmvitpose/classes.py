@@ -1,12 +1,13 @@
-"""Checks of the classes that a dataset, a model and a checkpoint must agree on."""
+"""Checks of the classes and keypoints that a dataset, a model and a checkpoint must agree on."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from operator import index
 from typing import Any
 
 import numpy as np
 
-from mmvitpose.errors import InputError, first_few
+from mmvitpose.errors import InputError, blamed_on_file, first_few
 from mmvitpose.structures import IGNORED
 
 
@@ -40,11 +41,11 @@ def check_palette(palette: Any, count: int) -> None:
 def check_same_meaning(metainfo: Mapping[str, Any], other: Mapping[str, Any], source: str) -> None:
     """Where no option says what a stored value means, it must mean what it did in `other`."""
     known = other.get("label_values") or []
-    for index, value in metainfo.get("guessed_values", ()):
-        if index < len(known) and value not in known[index]:
+    for place, value in metainfo.get("guessed_values", ()):
+        if place < len(known) and value not in known[place]:
             raise InputError(
-                f"The value {value} would be read as `{metainfo['classes'][index]}`, which is "
-                f"stored as {known[index][0]} in {source}. Set the dataset's `values` to what its "
+                f"The value {value} would be read as `{metainfo['classes'][place]}`, which is "
+                f"stored as {known[place][0]} in {source}. Set the dataset's `values` to what its "
                 "own classes are stored as, and `ignore` to its unlabelled values."
             )
 
@@ -54,3 +55,21 @@ def other_classes(own: Sequence[str], theirs: Sequence[str]) -> InputError:
         f"The model has {len(own)} classes ({first_few(own)}), and a dataset has {len(theirs)} "
         f"({first_few(theirs)}). Give all datasets the same `metainfo.classes`."
     )
+
+
+def check_skeleton(meta: Mapping[str, Any], source: str) -> None:
+    """For names that were stored in a file."""
+    if "num_keypoints" not in meta:
+        return
+    with blamed_on_file(f"The skeleton in {source} is damaged"):
+        every = list(range(len(meta["keypoint_id2name"].values())))
+        order, links = meta["flip_indices"], meta["skeleton_links"]
+        is_whole = (
+            meta["num_keypoints"] == len(every)
+            and (order is None or sorted(map(index, order)) == every)
+            and all(index(one) in every and index(other) in every for one, other in links)
+        )
+        for key, count in (("keypoint_colors", len(every)), ("skeleton_link_colors", len(links))):
+            is_whole &= np.array(meta[key], np.uint8).reshape(-1, 3).shape == (count, 3)
+        if not is_whole:
+            raise ValueError("its keypoints, flip pairs, links and colours do not match")

@@ -26,7 +26,7 @@ def explain_out_of_memory(advice: str) -> Iterator[None]:
             raise
         if re.search("shared memory|DataLoader worker", str(error)):
             advice += " Loader workers need memory too, also in /dev/shm: lower `num_workers`."
-        where = "The GPU" if "CUDA" in str(error) else "The machine"
+        where = "The GPU" if type(error).__name__ == "OutOfMemoryError" else "The machine"
         raise InputError(f"{where} ran out of memory. {advice}") from error
 
 
@@ -36,8 +36,8 @@ def is_out_of_memory(error: Exception) -> bool:
         r"out of memory|can't allocate memory|Failed to allocate|bad_alloc|"
         r"unable to (allocate|write).*(shared memory|/torch_)|killed by signal: (Killed|Bus error)"
     )
-    is_ours = isinstance(error, InputError)
-    return isinstance(error, MemoryError) or (not is_ours and bool(re.search(signs, str(error))))
+    is_stated = not isinstance(error, InputError) and re.search(signs, str(error))
+    return type(error).__name__.endswith("MemoryError") or bool(is_stated)
 
 
 def is_disk_fault(error: Exception) -> bool:

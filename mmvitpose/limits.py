@@ -7,9 +7,10 @@ from mmvitpose.errors import InputError
 
 MAX_IMAGE_PIXELS = 170_000_000  # just below where Pillow refuses
 MAX_IMAGE_SIDE = 32_000  # OpenCV's warps count in 16 bits
-MAX_INPUT_SIDE = 4096  # of what a model sees at once
+MIN_INPUT_SIDE, MAX_INPUT_SIDE = 16, 4096  # of what a model sees at once
 MAX_LABEL_BYTES = 4 * 10**9  # in one file. COCO-WholeBody's largest is under a quarter of that.
 MAX_KEYPOINTS = 1000
+MAX_LABEL_VALUE = 1e15  # whose square still fits float32
 
 
 def check_image_size(name: str, width: int, height: int) -> None:

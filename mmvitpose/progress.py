@@ -43,7 +43,7 @@ class Bar:
             self.live.update(
                 self.task, completed=done, description=title, status=status, refresh=True
             )
-        else:
+        elif done < self.total:
             console.print(f"{title}  {done / self.total:.0%}  {status}")
 
     def close(self) -> None:

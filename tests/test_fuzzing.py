@@ -42,6 +42,7 @@ ODD_VALUES = [
 ]
 ODD_WORDS = ["", "-1", "1e400", "nan", "999999999", "x", "\0", "é", ",", '"', "\n", "[", "<", "0.5"]
 ROUNDS = 60
+QUICK = dict(serialize_data=False)  # which would collect garbage each time
 
 
 def places(tree):
@@ -104,25 +105,29 @@ def samples(dataset):
 def test_labelling_tools_exports(writer, coco):
     export(writer, coco / VAL_FILE, coco / "val2017")
     files = sorted(own for own in Path("export").rglob("*.*") if own.suffix != ".jpg")
-    options = dict(held_out=0, metainfo=dict(keypoints=NAMES))
+    options = dict(QUICK, held_out=0, metainfo=dict(keypoints=NAMES))
     chosen = files[:2] + [own for own in files if own.suffix == ".yaml"]
     fuzz_files(chosen, lambda: samples(KeypointExport("export", "train", **options)), "keypoints")
 
 
 @pytest.mark.parametrize("file", [VAL_FILE, BOXES])
 def test_cocos_keypoints_and_boxes(own_coco, file):
-    options = dict(data_root=str(own_coco), ann_file=VAL_FILE, data_prefix=dict(img="val2017"))
+    options = dict(
+        QUICK, data_root=str(own_coco), ann_file=VAL_FILE, data_prefix=dict(img="val2017")
+    )
     boxes = dict(bbox_file=str(own_coco / BOXES), test_mode=True) if file == BOXES else {}
     fuzz_files([own_coco / file], lambda: samples(CocoDataset(**options, **boxes)), "bbox")
 
 
 def test_detection_labels(own_coco, videos):
-    options = dict(ann_file=VAL_FILE, data_prefix=dict(img="val2017"))
+    options = dict(QUICK, ann_file=VAL_FILE, data_prefix=dict(img="val2017"))
     fuzz_files(
         [own_coco / VAL_FILE], lambda: samples(CocoFrames(str(own_coco), **options)), "boxes"
     )
     shutil.copytree(videos, "mot")
-    fuzz_files(sorted(Path("mot").rglob("gt.txt")), lambda: samples(MOTSequences("mot")), "boxes")
+    fuzz_files(
+        sorted(Path("mot").rglob("gt.txt")), lambda: samples(MOTSequences("mot", **QUICK)), "boxes"
+    )
 
 
 @pytest.mark.parametrize("name", ["labels.json", "results.json", "predictions.jsonl", "gt.txt"])
@@ -192,7 +197,10 @@ def foreign_weights(layout, tiny, transpose):
 @pytest.mark.parametrize("layout", ["official", "mmpose", "transformers", "transpose"])
 def test_converters_never_pass_over_a_fault(layout, tiny, transpose):
     (config, weights), rng = foreign_weights(layout, tiny, transpose), random.Random(2)
-    config, images = read_config(config), torch.randn(1, 3, *read_config(config).model.backbone.img_size)
+    config, images = (
+        read_config(config),
+        torch.randn(1, 3, *read_config(config).model.backbone.img_size),
+    )
     torch.save(weights, "whole.pth")
     wanted = init_model(config, "whole.pth")(images, None)
     faults = [
@@ -230,7 +238,7 @@ def test_input_past_a_limit_is_refused_unread(trained, tiny, own_coco):
     assert "the limit is" in refusal("train", tiny, many)
     Path("data.yaml").write_text("kpt_shape: [1000000000, 3]")
     assert "the limit is" in failure("new", "data.yaml", "-o", "own.py")
-    assert "from 1 to 4096" in refusal(
+    assert "from 16 to 4096" in refusal(
         "train", tiny, "--cfg-options model.backbone.img_size=9999,64"
     )
 

@@ -1,6 +1,7 @@
 """The command line. PyTorch is imported only once the arguments have been parsed."""
 
 import argparse
+import gc
 import logging
 import os
 import signal
@@ -10,6 +11,7 @@ from collections.abc import Sequence
 
 from mmvitpose import __version__
 from mmvitpose.cli import check, explain, export, new, predict, test, train
+from mmvitpose.compat.on_import import when_imported
 from mmvitpose.errors import InputError, explain_out_of_memory, is_disk_fault
 from mmvitpose.signals import interrupt, outlive_mim, stop_signals_to
 
@@ -73,7 +75,16 @@ def _run(args: argparse.Namespace) -> None:
         sys.exit(128 + getattr(stop, "number", signal.SIGINT))
 
 
+def _resume_collecting(_module: object) -> None:
+    gc.freeze()
+    gc.enable()
+
+
 def _run_command(args: argparse.Namespace) -> None:
+    if "torch" not in sys.modules:  # looking for garbage among the imports takes a second
+        gc.disable()
+        when_imported("mmvitpose.engine", _resume_collecting)
+
     from mmengine.logging import MMLogger
 
     from mmvitpose.console import console, quieten, send_warnings_to_log

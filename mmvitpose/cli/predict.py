@@ -67,8 +67,10 @@ def run(args: argparse.Namespace) -> None:
         **{name: getattr(args, name) for name in _FOR_THE_PREDICTOR},
     )
     done = predictor.save(args.inputs, args.out_dir, args.format, args.draw, args.fps, args.force)
-    found = f"{done.instances:,} found in " * predictor.task.has_boxes
-    rate = f"{done.frames / done.seconds:,.1f} a second"
-    say(f"{found}{done.frames:,} photos and frames, {rate}. Results: {args.out_dir}")
+    found = f" Found: {done.instances:,}." * predictor.task.has_boxes
+    say(
+        f"Photos and frames: {done.frames:,}, at {done.frames / done.seconds:,.1f} a second.{found}"
+    )
+    say(f"Results: {args.out_dir}")
     if failed := list(done.failures):
         sys.exit(f"Error: {len(failed):,} of the inputs failed: {first_few(failed, 10)}")

@@ -14,7 +14,7 @@ from mmvitpose.compat.patches import INSTALLED_CONFIGS
 from mmvitpose.config.overrides import move_data
 from mmvitpose.config.tree import as_list, nested_dicts
 from mmvitpose.errors import InputError, suggestion
-from mmvitpose.limits import MAX_INPUT_SIDE
+from mmvitpose.limits import MAX_INPUT_SIDE, MIN_INPUT_SIDE
 
 SETTINGS = {
     *("model", "model_wrapper_cfg", "find_unused_parameters", "sync_bn"),
@@ -154,8 +154,9 @@ def _size_crops(config: Config) -> None:
 
 
 def _check_input_size(key: str, size: Any) -> None:
-    if not all(type(side) is int and 0 < side <= MAX_INPUT_SIDE for side in as_list(size) or [0]):
-        raise InputError(f"`{key}` takes whole numbers from 1 to {MAX_INPUT_SIDE}, not {size!r}.")
+    low, high = MIN_INPUT_SIDE, MAX_INPUT_SIDE
+    if not all(type(side) is int and low <= side <= high for side in as_list(size) or [0]):
+        raise InputError(f"`{key}` takes whole numbers from {low} to {high}, not {size!r}.")
 
 
 def _unsize_crops(config: Config) -> None:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from mmvitpose.errors import InputError
-from mmvitpose.limits import check_label_size
+from mmvitpose.limits import MAX_LABEL_VALUE, check_label_size
 
 Entry = dict[str, Any]
 WHOLE_BODY_FIELDS = ("keypoints", "foot_kpts", "face_kpts", "lefthand_kpts", "righthand_kpts")
@@ -105,7 +105,7 @@ def _by_id(path: str, section: str, entries: Any, fields: Iterable[str]) -> dict
 
 def _numbers(values: Any) -> bool:
     try:
-        return isinstance(values, list) and math.isfinite(sum(values))
+        return isinstance(values, list) and math.hypot(*values) < MAX_LABEL_VALUE
     except (TypeError, OverflowError):
         return False
 

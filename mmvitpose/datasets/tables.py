@@ -8,14 +8,15 @@ from typing import Any
 
 from mmvitpose.errors import InputError
 from mmvitpose.files import read_lines
+from mmvitpose.limits import MAX_LABEL_VALUE
 
 _NUMBER = re.compile(r"[-+]?\d[\d.,]*(e[-+]?\d+)?", re.IGNORECASE)
 
 
 def numbers(values: Iterable[Any]) -> list[float]:
     found = [float(own.replace(",", ".") if isinstance(own, str) else own) for own in values]
-    if not all(map(math.isfinite, found)):
-        raise ValueError("a coordinate is not finite")
+    if not math.hypot(*found) < MAX_LABEL_VALUE:
+        raise ValueError("a coordinate is not finite, or far too large")
     return found
 
 

@@ -10,6 +10,7 @@ from torch import nn
 
 from mmvitpose.checkpoints import Checkpoint, load_weights, read_checkpoint
 from mmvitpose.checkpoints.sources import is_onnx
+from mmvitpose.classes import check_skeleton
 from mmvitpose.config import blamed_on, read_config, resolve_config, select_test_dataset
 from mmvitpose.engine.stored_config import stored_config, stored_steps
 from mmvitpose.errors import InputError, blamed_on_file
@@ -46,6 +47,7 @@ def init_model(
         with blamed_on_file(f"The config in {weights.source} is damaged"):
             cfg = resolve_config(stored_config(weights, config_option), cfg_options)
             model = _built(cfg, weights, dataset, is_stored=bool(weights.config))
+        check_skeleton(model.dataset_meta, weights.source)
     else:
         raise InputError("`init_model` needs a config, a checkpoint or both.")
     return model.to(device).eval()
@@ -81,6 +83,7 @@ def without_flip_test(model: Any) -> None:
 
 def _exported(source: str | Path, device: str | torch.device) -> nn.Module:
     model: Any = open_exported(source, torch.device(device).type)
+    check_skeleton(model.dataset_meta, str(source))
     model.cfg = Config(dict(test_dataloader=dict(dataset=stored_steps(str(source), model.steps))))
     return model.to(device).eval()
 

@@ -74,16 +74,24 @@ def build_pipeline(model: Any, margin: bool = True) -> Compose:
     steps = copy.deepcopy(dataset.get("pipeline"))
     if not steps:
         raise InputError("The config has no test pipeline, which says how to cut the crops.")
-    for step in steps:
-        if not margin and str(step["type"]).endswith("GetBBoxCenterScale"):
-            step["padding"] = 1.0
     with DefaultScope.overwrite_default_scope("mmvitpose"), blamed_on(model.cfg, "test_dataloader"):
-        return Compose(steps)
+        for step in steps:
+            if not margin and str(step["type"]).endswith("GetBBoxCenterScale"):
+                step["padding"] = 1.0
+        pipeline, blank = Compose(steps), np.zeros((8, 8, 3), np.uint8)
+        # So that a fault in it is blamed on the config, and not on a photo.
+        if "inputs" not in pipeline(crop_request(model, blank, whole_image(blank)[0])):
+            raise ValueError("its pipeline does not end by packing the model's input")
+    return pipeline
+
+
+def crop_request(model: Any, pixels: np.ndarray, box: np.ndarray) -> dict[str, Any]:
+    """What a pose model's pipeline starts from."""
+    return dict(model.dataset_meta, img=pixels, bbox=box[None], bbox_score=np.ones(1, np.float32))
 
 
 def cut_crops(model: Any, pixels: np.ndarray, boxes: np.ndarray | None) -> list[dict[str, Any]]:
     """A pose model's batch of one for each box. Without boxes the photo is the crop, unpadded."""
     pipeline = build_pipeline(model, margin=boxes is not None)
-    shared = dict(model.dataset_meta, img=pixels, bbox_score=np.ones(1, np.float32))
     boxes = whole_image(pixels) if boxes is None else boxes
-    return [collate([pipeline(dict(shared, bbox=box[None]))]) for box in boxes]
+    return [collate([pipeline(crop_request(model, pixels, box))]) for box in boxes]

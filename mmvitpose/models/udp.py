@@ -19,8 +19,8 @@ class UDPCodec:
     """
 
     def __init__(self, sigma: float = 2.0, blur_kernel_size: int = 11) -> None:
-        if sigma <= 0 or blur_kernel_size % 2 == 0:
-            raise ValueError("sigma must be positive and blur_kernel_size odd")
+        if not sigma > 0 or blur_kernel_size not in range(1, 1000, 2):
+            raise ValueError("sigma must be positive, and blur_kernel_size odd and below 1000")
         self.sigma = sigma
         self.blur_kernel_size = blur_kernel_size
 

@@ -4,6 +4,7 @@ Each run is forked from this process, which spares it the imports. Of two proces
 and the other must then end by itself.
 """
 
+import gc
 import json
 import multiprocessing
 import os
@@ -61,6 +62,7 @@ def finish(ranks):
     return [rank.exitcode for rank in ranks]
 
 
+gc.freeze()
 random.seed(0)
 for name, config in json.loads(Path("configs.json").read_text()).items():
     for processes in (1, 2):

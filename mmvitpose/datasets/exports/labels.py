@@ -38,6 +38,10 @@ class Picture:
     path: str = ""  # where the image really is
     upright: bool = True
 
+    def __post_init__(self) -> None:
+        if not isinstance(self.name, str):
+            raise TypeError(f"an image's name is text, not {self.name!r}")
+
 
 @dataclass
 class Skeleton:

@@ -4,7 +4,7 @@ from typing import Any
 import numpy as np
 
 from mmvitpose.config.tree import as_list
-from mmvitpose.inference.crops import build_pipeline
+from mmvitpose.inference.crops import build_pipeline, crop_request
 from mmvitpose.inference.prediction import Prediction
 from mmvitpose.inference.tasks.base import Task, share_out
 from mmvitpose.models.pose_estimator import check_keypoint_count
@@ -41,9 +41,7 @@ class PoseTask(Task):
 
     def __call__(self, frames: Sequence[Prediction]) -> None:
         crops = (
-            self._pipeline(
-                dict(self.skeleton, img=frame.image, bbox=box[None], bbox_score=np.ones(1))
-            )
+            self._pipeline(crop_request(self.model, frame.image, box))
             for frame in frames
             for box in frame.boxes
         )

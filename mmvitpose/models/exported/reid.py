@@ -22,7 +22,7 @@ class ReIDGraph(Graph):
 
     def forward(self, images: Tensor, cameras: Tensor | None = None) -> Tensor:
         if cameras is not None:  # one may stand for the whole batch
-            cameras = cameras[torch.arange(images.shape[0]) % cameras.shape[0]]
+            cameras = cameras[torch.arange(images.shape[0]).clamp(max=cameras.shape[0] - 1)]
         return F.normalize(self.model.embeddings(self.normalise(images), cameras))
 
     def example(self) -> tuple[Tensor, ...]:

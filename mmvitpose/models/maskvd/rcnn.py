@@ -40,6 +40,8 @@ class HeadOptions:
     max_boxes: int = 100
 
     def __post_init__(self) -> None:
+        if not 0 <= self.min_score < 1:
+            raise InputError("`model.rcnn.min_score` is from 0 to below 1.")
         check_choice("`model.rcnn.box_loss`", self.box_loss, ("l1", "giou"))
         if not isinstance(self.anchor_ratios, Sequence) or min(self.anchor_ratios, default=0) <= 0:
             raise InputError("`model.rcnn.anchor_ratios` is a list of factors, as in [0.5,1,2].")
