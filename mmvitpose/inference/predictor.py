@@ -14,28 +14,19 @@ from mmvitpose.engine.precision import Precision
 from mmvitpose.engine.trained_models import init_model, without_flip_test
 from mmvitpose.errors import InputError
 from mmvitpose.inference.crops import Photo, as_pixels, checked_boxes
-from mmvitpose.inference.finders.base import (
-    OTHER_SOURCES,
-    Finder,
-    WholeFrame,
-    chosen_classes,
-    set_boxes,
-)
-from mmvitpose.inference.finders.detectors import open_detector
-from mmvitpose.inference.finders.files import BoxFile, open_box_file
-from mmvitpose.inference.finders.hub_detector import DEFAULT_DETECTOR, require_hub_extra
+from mmvitpose.inference.finders.base import set_boxes
+from mmvitpose.inference.finders.choice import BoxOptions, BoxSource
 from mmvitpose.inference.inputs import Inputs, Source, find_sources
 from mmvitpose.inference.prediction import Prediction
 from mmvitpose.inference.saving import ResultFolder, Summary
 from mmvitpose.inference.smoothing import Smoother
-from mmvitpose.inference.tasks import DetectionTask, PoseTask, ReIDTask, Task, task_for
-from mmvitpose.inference.tracking import WEAK_SHARE, Tracker
-from mmvitpose.visualization.instances import draw_boxes
+from mmvitpose.inference.tasks import PoseTask, ReIDTask, Task, task_for
+from mmvitpose.inference.tracking import Tracker
+from mmvitpose.visualization.instances import draw_instances
 
 Model = str | Path | nn.Module
 Options = Mapping[str, Any] | None
 
-DETECTOR_MIN_SCORE = 0.5
 _PIXELS_AT_ONCE = 2**25  # of the frames that are worked on together
 
 
@@ -73,94 +64,45 @@ class Predictor:
             raise InputError(f"`batch_size` must be above 0, not {batch_size}.")
         on_cpu = self.device.type == "cpu"
         self.batch_size = batch_size or (max(8, torch.get_num_threads()) if on_cpu else 64)
-        self._box_source, self._detector = boxes, (detector, detector_config, detector_options)
-        self._asked_classes = [classes] if isinstance(classes, str) else classes
-        self._min_score, self._smooth = min_score, smooth
+        self._options = BoxOptions(
+            boxes, detector, detector_config, detector_options, classes, min_score
+        )
+        self._smooth = smooth
 
-        self.task = self._open(checkpoint, config, cfg_options, dataset, flip=flip)
-        self._reid = self.task if isinstance(self.task, ReIDTask) else None
-        self._check_options(reid is not None)
-        if reid is not None:
-            if not isinstance(
-                task := self._open(reid, reid_config, option="--reid-config"), ReIDTask
-            ):
-                raise InputError(
-                    f"`--reid` needs a re-identification model, not one for {task.name}."
-                )
-            self._reid = task
-
-    def _open(
-        self, model: Model, config: Any, *options: Any, flip: bool = True, option: str = "--config"
-    ) -> Task:
-        if not isinstance(model, nn.Module):
-            model = init_model(config, model, self.device, *options, config_option=option)
-        task = task_for(model, self.precision, self.batch_size)
+        self.task = task = self._open(checkpoint, config, "--config", cfg_options, dataset)
         if not flip:
             without_flip_test(task.model)
-        return task
-
-    def _check_options(self, has_reid: bool) -> None:
-        detector, *settings = self._detector
-        takes_boxes = self.task.has_boxes and not isinstance(self.task, DetectionTask)
         unfit = {
-            "--boxes": self._box_source and not takes_boxes,
-            "--detector": detector is not None and not takes_boxes,
-            "--classes": self._asked_classes and not self.task.has_boxes,
-            "--min-score": self._min_score is not None and not self.task.has_boxes,
-            "--reid": has_reid and (self._reid or not self.task.has_boxes),
-            "--smooth": self._smooth and not isinstance(self.task, PoseTask),
+            "--boxes": boxes and not task.takes_boxes,
+            "--detector": detector is not None and not task.takes_boxes,
+            "--classes": classes and not task.has_boxes,
+            "--min-score": min_score is not None and not task.has_boxes,
+            "--reid": reid is not None and (isinstance(task, ReIDTask) or not task.has_boxes),
+            "--smooth": smooth and not isinstance(task, PoseTask),
         }
         for option in filter(unfit.get, unfit):
-            raise InputError(f"A model for {self.task.name} has no use for `{option}`.")
-        if self._box_source and detector is not None:
-            raise InputError("Boxes come from `--boxes` or from `--detector`, not from both.")
-        if detector is None and any(settings):
-            raise InputError("`--detector-config` and `--detector-options` need a `--detector`.")
+            raise InputError(f"A model for {task.name} has no use for `{option}`.")
+        looks = task if reid is None else self._open(reid, reid_config, "--reid-config")
+        self._reid = looks if isinstance(looks, ReIDTask) else None
+        if reid is not None and not self._reid:
+            raise InputError(f"`--reid` needs a re-identification model, not one for {looks.name}.")
 
-    # Where the boxes come from. A hub detector is fetched only once it is needed.
-
-    @cached_property
-    def finder(self) -> Finder | None:
-        task: Any = self.task
-        detector, config, options = self._detector
-        if isinstance(task, DetectionTask) or not task.has_boxes:
-            return task if task.has_boxes else None
-        if self._box_source not in (None, "whole"):
-            return open_box_file(self._box_source or "")
-        if detector is None:
-            if self._box_source or task.sees_whole_frames:
-                return WholeFrame()
-            if not task.is_for_people:
-                raise InputError(f"This model needs a box around each subject. {OTHER_SOURCES}")
-            require_hub_extra()
-        source = DEFAULT_DETECTOR if detector is None else detector
-        try:
-            return open_detector(source, config, options, self.device, self.precision)
-        except InputError as error:
-            raise InputError(f"{error} {OTHER_SOURCES}" if detector is None else error) from error
+    def _open(self, model: Model, config: Any, option: str, *options: Any) -> Task:
+        if not isinstance(model, nn.Module):
+            model = init_model(config, model, self.device, *options, config_option=option)
+        return task_for(model, self.precision, self.batch_size)
 
     @cached_property
-    def classes(self) -> list[str]:
-        """Those of the finder that are kept."""
-        known, for_people = (
-            getattr(self.finder, "classes", []),
-            getattr(self.task, "is_for_people", None),
-        )
-        return chosen_classes(known, self._asked_classes, for_people)
-
-    @property
-    def min_score(self) -> float:
-        default = -np.inf if isinstance(self.finder, BoxFile) else DETECTOR_MIN_SCORE
-        return default if self._min_score is None else self._min_score
-
-    # Predicting
+    def _boxes(self) -> BoxSource:
+        """Opened at its first use, so that a caller who gives boxes fetches no detector."""
+        return BoxSource(self._options, self.task, self.device)
 
     def __call__(self, image: Photo, boxes: ArrayLike | None = None) -> Prediction:
         """For one photo. `boxes` (N, 4), as left, top, right and bottom, replace a detector's."""
         name = str(image) if isinstance(image, str | Path) else "The image"
         frame = Prediction(name, as_pixels(image))
         if boxes is not None:
-            if isinstance(self.task, DetectionTask) or not self.task.has_boxes:
+            if not self.task.takes_boxes:
                 raise InputError(f"A model for {self.task.name} takes no boxes.")
             set_boxes(frame, checked_boxes(boxes, frame.image))
         self._predict([frame])
@@ -194,7 +136,7 @@ class Predictor:
         """Write the results as `mmvitpose predict` does, while the next frames are worked on."""
         folder = ResultFolder(Path(out_dir).expanduser(), formats, self.draw if draw else None)
         sources = list(find_sources(inputs, fps, leaving_out=folder.subfolders))
-        folder.check(sources, self._box_source, force)
+        folder.check(sources, self._options.boxes, force)
         with folder.writing(sources, self.describe()) as write:
             for batch in self._batches(sources):
                 write(batch)
@@ -216,64 +158,35 @@ class Predictor:
                 yield kept
 
     def _predict(self, frames: list[Prediction]) -> None:
-        if (unknown := [own for own in _good(frames) if own.boxes is None]) and self.finder:
-            self.finder(unknown)
-            for frame in _good(unknown):
-                self._choose_boxes(frame)
+        if self.task.has_boxes and (unknown := [own for own in _good(frames) if own.boxes is None]):
+            self._boxes(unknown)
         frames = _good(frames)
         if self._reid:
             self._reid(frames)
         in_videos = [frame for frame in frames if frame.frame is not None and self.task.has_boxes]
         for frame in in_videos:
             if frame.starts_anew:
-                self._tracker = Tracker(self.min_score)
+                self._tracker = Tracker(self._boxes.min_score)
             self._tracker(frame)
-        if self.task is not self._reid and not isinstance(self.task, DetectionTask):
+        if self.task is not self._reid and not self.task.finds_boxes:
             self.task(frames)
         for frame in in_videos * self._smooth:
             if frame.starts_anew:
                 self._smoother = Smoother()
             self._smoother(frame)
 
-    def _choose_boxes(self, frame: Prediction) -> None:
-        least = (
-            self.min_score
-            if frame.frame is None
-            else min(self.min_score, WEAK_SHARE * self.min_score)
-        )
-        first, last = frame.boxes[:, :2], frame.boxes[:, 2:]
-        shows_something = (last > first) & (last > 0) & (first < frame.image.shape[1::-1])
-        is_wanted = (frame.scores >= least) & np.isin(frame.labels, self.classes)
-        frame.keep(is_wanted & shows_something.all(1))
-
-    # Showing
-
     def draw(self, found: Prediction) -> np.ndarray:
         """A BGR picture of a prediction."""
         picture = np.array(found.image, order="C")
-        if found.boxes is not None and not isinstance(vars(self).get("finder"), WholeFrame):
-            names = vars(self).get("classes", [])
-            groups = [names.index(own) if own in names else 0 for own in found.labels]
-            texts = [
-                f"{label} " * (len(names) > 1)
-                + f"{score:.2f}" * (score != 1 and found.frame is None)
-                for label, score in zip(found.labels, found.scores.tolist(), strict=True)
-            ]
-            if found.track_ids is not None:
-                groups = found.track_ids.tolist()
-                texts = [f"{text}{number}" for text, number in zip(texts, groups, strict=True)]
-            draw_boxes(picture, found.boxes, texts, groups)
+        if found.boxes is not None:
+            draw_instances(picture, found.boxes, found.labels, found.scores, found.track_ids)
         return self.task.draw(picture, found)
 
     def describe(self) -> dict[str, Any]:
         """The task, and the names that its results refer to."""
         facts = dict(task=self.task.name, **self.task.describe())
         facts |= self._reid.describe() if self._reid else {}
-        if self.finder:
-            numbers = {name: number for number, name in enumerate(self.finder.classes, start=1)}
-            numbers = getattr(self.finder, "category_ids", numbers)
-            facts["categories"] = {name: numbers[name] for name in self.classes}
-        return facts
+        return facts | (dict(categories=self._boxes.category_ids()) if self.task.has_boxes else {})
 
 
 def _good(frames: list[Prediction]) -> list[Prediction]:

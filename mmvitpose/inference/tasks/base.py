@@ -20,7 +20,11 @@ class Task:
     """
 
     name: str
-    has_boxes = False  # whether it works on boxes, or finds them
+    finds_boxes = False  # if so, it is a `Finder`
+    takes_boxes = False
+    # Where those come from by default: the whole frame, else a detector of people, else nowhere.
+    sees_whole_frames = False
+    is_for_people = False
     known: ClassVar[dict[str, type["Task"]]] = {}
 
     def __init_subclass__(cls) -> None:
@@ -32,6 +36,10 @@ class Task:
         self.model: Any = inference_copy(model, precision)
         widen_stock_head(self.model, precision)
         self.precision, self.batch_size = precision, batch_size
+
+    @property
+    def has_boxes(self) -> bool:
+        return self.finds_boxes or self.takes_boxes
 
     def __call__(self, frames: Sequence[Prediction]) -> None:
         """Fill in the results, or the `error`, of each. They may come from several inputs."""

@@ -11,7 +11,7 @@ from mmvitpose.models.maskvd import Stream
 
 class DetectionTask(Task):
     name = "detection"
-    has_boxes = True
+    finds_boxes = True
 
     def __init__(self, *args: Any) -> None:
         super().__init__(*args)

@@ -3,7 +3,6 @@ from typing import Any
 
 import numpy as np
 
-from mmvitpose.config.tree import as_list
 from mmvitpose.inference.crops import build_pipeline, crop_request
 from mmvitpose.inference.prediction import Prediction
 from mmvitpose.inference.tasks.base import Task, share_out
@@ -16,28 +15,15 @@ MIN_DRAWN_SCORE = 0.2
 
 class PoseTask(Task):
     name = "pose"
-    has_boxes = True
+    takes_boxes = True
 
     def __init__(self, *args: Any) -> None:
         super().__init__(*args)
         self.skeleton, self._pipeline = self.model.dataset_meta, build_pipeline(self.model)
         check_keypoint_count(getattr(self.model, "head", None), self.skeleton, "model.head")
         self.names = list(map(str, self.skeleton["keypoint_id2name"].values()))
-
-    @property
-    def sees_whole_frames(self) -> bool:
-        return bool(self.model.cfg.test_dataloader.dataset.get("whole_frame"))
-
-    @property
-    def is_for_people(self) -> bool:
-        """By its labels' category if they name one. Animals have wrists too."""
-        names = " ".join(self.names).lower()
-        categories = {str(own.get("name")).lower() for own in as_list(self.skeleton.get("CLASSES"))}
-        is_animal = any(part in names for part in ("tail", "paw", "snout", "wing"))
-        has_body = all(part in names for part in ("shoulder", "wrist")) and not is_animal
-        return has_body and (
-            not categories or bool(categories & {"person", "human", "people", "1"})
-        )
+        self.sees_whole_frames = bool(self.model.cfg.test_dataloader.dataset.get("whole_frame"))
+        self.is_for_people = _is_human(" ".join(self.names).lower())
 
     def __call__(self, frames: Sequence[Prediction]) -> None:
         crops = (
@@ -60,6 +46,12 @@ class PoseTask(Task):
 
     def describe(self) -> dict[str, Any]:
         return dict(keypoints=self.names, skeleton=self.skeleton["skeleton_links"])
+
+
+def _is_human(names: str) -> bool:
+    """Animals have wrists too."""
+    is_animal = any(part in names for part in ("tail", "paw", "snout", "wing", "hoof"))
+    return "shoulder" in names and "wrist" in names and not is_animal
 
 
 def _as_array(outputs: Any) -> np.ndarray:

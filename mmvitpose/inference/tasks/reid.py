@@ -10,7 +10,7 @@ from mmvitpose.inference.tasks.base import Task, share_out
 
 class ReIDTask(Task):
     name = "reid"
-    has_boxes = True
+    takes_boxes = True
     sees_whole_frames = True  # its inputs are crops, unless boxes are asked for
     is_for_people = True
 
