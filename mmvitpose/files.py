@@ -41,7 +41,7 @@ def staged(folder: Path) -> Iterator[Path]:
     """A scratch folder whose files move into `folder` if the block ends well, the smallest last."""
     with writing(folder):
         folder.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(".partial", ".", folder) as scratch:
+        with TemporaryDirectory(".staged", ".", folder) as scratch:
             yield Path(scratch)
             for file in sorted(Path(scratch).iterdir(), key=os.path.getsize, reverse=True):
                 file.replace(folder / file.name)

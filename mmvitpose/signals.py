@@ -50,11 +50,19 @@ class StopRequest:
 
 
 def shield_worker(_index: int) -> None:
-    """A loader's worker must outlast a signal to its process group, while the run saves."""
-    if hasattr(os, "setpgid"):
-        os.setpgid(0, 0)
-    # A scheduler signals each process. PyTorch takes any other exit of a worker for a crash.
-    signal.signal(signal.SIGTERM, lambda *_: os._exit(0))
+    """A loader's worker must outlast a signal to the whole job, until the run has saved."""
+    if not hasattr(signal, "sigwaitinfo"):
+        return
+    for number in STOP_SIGNALS:
+        signal.signal(number, signal.SIG_IGN if number == signal.SIGINT else lambda *_: None)
+    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])
+    threading.Thread(target=_end_when_the_parent_asks, daemon=True).start()
+
+
+def _end_when_the_parent_asks() -> None:
+    while signal.sigwaitinfo([signal.SIGTERM]).si_pid != os.getppid():
+        pass
+    os._exit(0)
 
 
 def outlive_mim() -> None:

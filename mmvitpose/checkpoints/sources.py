@@ -2,6 +2,7 @@
 
 import hashlib
 from pathlib import Path
+from typing import Any
 from urllib.parse import urlparse
 
 import torch
@@ -52,27 +53,37 @@ def _from_folder(folder: Path) -> Path:
     )
 
 
-def _from_hub(repository: str) -> Path:
-    from huggingface_hub import hf_hub_download
-    from huggingface_hub.errors import EntryNotFoundError
+def _from_hub(name: str) -> Path:
+    """For OWNER/NAME, or OWNER/NAME@REVISION."""
+    from huggingface_hub import errors, hf_hub_download, try_to_load_from_cache
 
-    def fetch(name: str) -> Path | None:
+    repository, _, revision = name.partition("@")
+    pinned: dict[str, Any] = dict(revision=revision) if revision else {}
+
+    def fetch(file: str) -> Path | None:
         try:
-            return Path(hf_hub_download(repository, name))
-        except EntryNotFoundError:  # absent from the hub or, when offline, from the cache
+            return Path(hf_hub_download(repository, file, **pinned))
+        except errors.EntryNotFoundError as error:  # absent from the hub or, offline, the cache
+            # Weights without their config would load with fewer checks.
+            is_needed = file == "config.json" and isinstance(error, errors.LocalEntryNotFoundError)
+            if is_needed and try_to_load_from_cache(repository, file, **pinned) is None:
+                raise
             return None
 
     try:
-        weights = next(filter(None, map(fetch, HUB_WEIGHTS)), None)
-        if weights:
-            for name in HUB_SETTINGS:  # they land beside the weights
-                fetch(name)
+        if weights := next(filter(None, map(fetch, HUB_WEIGHTS)), None):
+            for file in HUB_SETTINGS:  # they land beside the weights
+                fetch(file)
             return weights
-        reason = f"the hub cannot be reached, or has no {' or '.join(HUB_WEIGHTS)} there"
+        reason = f"the hub cannot be reached, or has no single {' or '.join(HUB_WEIGHTS)} there"
+    except errors.GatedRepoError:
+        reason = "it is gated, so accept its terms on the hub and run `hf auth login`"
+    except errors.RepositoryNotFoundError:
+        reason = "it does not exist, or is private and needs `hf auth login`"
     except Exception as error:  # the client raises its HTTP library's errors too
-        reason = str(error).strip().partition("\n")[0]
+        reason = str(error).strip().partition("\n")[0].rstrip(".")
     raise InputError(
-        f"Cannot download {HUB_PREFIX}{repository}: {reason}. Check the name and the connection, "
+        f"Cannot download {HUB_PREFIX}{name}: {reason}. Check the name and the connection, "
         "or download the model elsewhere and name its folder."
     )
 

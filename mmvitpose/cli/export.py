@@ -27,6 +27,10 @@ def run(args: argparse.Namespace) -> None:
         raise InputError("`--int8` is for ONNX files.")
     if args.data_root and not args.int8:
         raise InputError("`--data-root` is for `--int8`, which is not given.")
+    if output.exists() and output.is_dir() != args.hugging_face:
+        raise InputError(
+            f"{output} is {'a folder' if output.is_dir() else 'a file'}. Choose another."
+        )
     is_free = not os.path.lexists(output) or (output.is_dir() and not any(output.iterdir()))
     if not (is_free or args.force):
         raise InputError(f"{output} exists. Choose another name, or add `--force` to replace it.")

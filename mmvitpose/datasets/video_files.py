@@ -15,7 +15,7 @@ from mmvitpose.limits import check_image_size
 
 VIDEO_SUFFIXES = (
     *(".avi", ".mp4", ".mov", ".mkv", ".webm", ".m4v", ".mpg", ".mpeg", ".wmv"),
-    *(".3gp", ".flv", ".m2ts", ".mts", ".ogv"),
+    *(".3gp", ".flv", ".m2ts", ".mts", ".ogv", ".ts", ".h264", ".h265", ".hevc"),
 )
 _WALK = 64  # frames that are decoded sooner than sought past
 
@@ -31,11 +31,12 @@ def read_video(path: str) -> Iterator[np.ndarray]:
 
 def read_timed_video(path: str) -> Iterator[tuple[np.ndarray, float]]:
     """Each frame with its second. One that breaks off is an error after its last good frame."""
-    facts, capture, second = probe(path), _open(path), -math.inf
+    facts, capture, second, first = probe(path), _open(path), -math.inf, None
     while (frame := capture.read()[1]) is not None:
         stated = capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
-        second = stated if stated > second else second + 1 / facts.rate
-        yield frame, second
+        first = stated if first is None else first
+        second = stated - first if stated - first > second else second + 1 / facts.rate
+        yield facts.upright(frame), second
     if second < 0:
         raise _not_a_video(path)
     # OpenCV cannot tell an error from the end. A last frame may also be shown for long.
@@ -50,6 +51,15 @@ class VideoFacts(NamedTuple):
 
     rate: float
     seconds: float
+    matrix: tuple[int, ...]  # a, b, c and d, which show the pixel (x, y) at (ax + cy, bx + dy)
+
+    def upright(self, frame: np.ndarray) -> np.ndarray:
+        a, b, c, d = self.matrix
+        if abs(b) > abs(a):
+            frame, a, d = cv2.transpose(frame), c, b
+        if a < 0 or d < 0:
+            frame = cv2.flip(frame, -1 if a < 0 and d < 0 else int(a < 0))
+        return frame
 
 
 def probe(path: str) -> VideoFacts:
@@ -59,8 +69,10 @@ def probe(path: str) -> VideoFacts:
             rate = float(stream.average_rate or stream.guessed_rate or 25)
             own = (stream.duration or 0) * stream.time_base or (file.duration or 0) / av.time_base
             check_image_size(path, stream.width, stream.height)
-            return VideoFacts(rate, max(float(own), stream.frames / rate))
-    except (av.FFmpegError, AttributeError, IndexError) as error:
+            shown: Any = next(file.decode(stream)).side_data.get("DISPLAYMATRIX")
+            a, b, _, c, d = np.frombuffer(bytes(shown), np.int32)[:5] if shown else (1, 0, 0, 0, 1)
+            return VideoFacts(rate, max(float(own), stream.frames / rate), (a, b, c, d))
+    except (av.FFmpegError, AttributeError, IndexError, StopIteration) as error:
         raise _not_a_video(path) from error
 
 
@@ -91,7 +103,9 @@ def _not_a_video(path: str) -> InputError:
 
 def _open(path: str) -> cv2.VideoCapture:
     # FFmpeg would take a relative name with a colon for a protocol.
-    return cv2.VideoCapture(os.path.abspath(path), cv2.CAP_FFMPEG)
+    capture = cv2.VideoCapture(os.path.abspath(path), cv2.CAP_FFMPEG)
+    capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 0)  # it takes a mirror image for a turn
+    return capture
 
 
 class FrameReader:
@@ -121,7 +135,7 @@ class FrameReader:
                 self._capture.grab()
             for _ in range(place + slack + 1 - start):
                 ok, frame = self._capture.read()
-                if ok and checksum(frame) == expected:
+                if ok and checksum(frame := self._facts.upright(frame)) == expected:
                     self._next = place + 1
                     return frame
         raise InputError(f"{path} has changed since the run began. Start again.")
@@ -130,6 +144,7 @@ class FrameReader:
         if self._owner and self._owner[0] != os.getpid():
             _INHERITED.append(self._capture)
         self._capture, self._owner, self._next = _open(path), (os.getpid(), path), 0
+        self._facts = probe(path)
 
 
 # Closing a parent's decoder in a forked worker would wait for threads that are not there.

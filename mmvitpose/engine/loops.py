@@ -5,7 +5,7 @@ from typing import Any
 
 import torch
 from mmengine import runner as stock
-from mmengine.dist import all_reduce, broadcast
+from mmengine.dist import all_reduce, barrier, broadcast
 from mmengine.hooks import EMAHook
 
 from mmvitpose.datasets.seeding import derive_seed, seed_host
@@ -72,6 +72,7 @@ class EpochBasedTrainLoop(stock.EpochBasedTrainLoop):
             number = int(asked)
         if number:
             self.runner.call_hook("before_stop")
+            barrier()  # a launcher may kill the rest once one has left
             interrupt(number)
 
     def run_epoch(self) -> None:

@@ -8,6 +8,7 @@ import numpy as np
 from mmengine.dataset import Compose
 from mmengine.registry import DefaultScope
 from numpy.typing import ArrayLike
+from PIL import Image, ImageOps
 
 from mmvitpose.config import blamed_on
 from mmvitpose.datasets.photos import read_single_photo
@@ -15,17 +16,23 @@ from mmvitpose.errors import InputError
 from mmvitpose.limits import check_image_size
 from mmvitpose.structures import collate
 
-Photo = str | Path | np.ndarray
+Photo = str | Path | np.ndarray | Image.Image
 
 
 def as_pixels(photo: Photo) -> np.ndarray:
     if isinstance(photo, str | Path):
         return read_single_photo(photo)
+    if isinstance(photo, Image.Image):
+        return np.array(ImageOps.exif_transpose(photo).convert("RGB"))[..., ::-1].copy()
     is_bytes = isinstance(photo, np.ndarray) and photo.dtype == np.uint8
     if is_bytes and photo.ndim > 1 and photo.shape[2:] in ((), (1,)):  # grey
         photo = np.dstack([photo] * 3)
     if not (is_bytes and photo.shape[2:] == (3,) and photo.size):
-        raise InputError("An image is a file, or an array (height, width, 3) of 8-bit BGR values.")
+        given = f"{getattr(photo, 'dtype', type(photo).__name__)} {getattr(photo, 'shape', '')}"
+        raise InputError(
+            "An image is a file, a Pillow image, or an array (height, width, 3) of 8-bit BGR "
+            f"values, not {given.strip()}."
+        )
     check_image_size("The image", *photo.shape[1::-1])
     return photo
 

@@ -4,7 +4,9 @@ import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import chain, count
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
@@ -17,9 +19,12 @@ from mmvitpose.inference.crops import Photo, as_pixels
 from mmvitpose.inference.prediction import Prediction
 
 Inputs = Photo | Iterable[Photo]
+RESULTS, PICTURES, MASKS = "predictions.jsonl", "drawn", "masks"  # in a folder of results
 
 # Some of these cannot be decoded. They are then named as failures, and not passed over.
-_PHOTO_SUFFIXES = (*SUFFIXES, ".avif", ".gif", ".heic", ".heif", ".jfif", ".pgm", ".ppm")
+_PHOTO_SUFFIXES = (*SUFFIXES, ".avif", ".heic", ".heif", ".jfif", ".pgm", ".ppm")
+_FILM_SUFFIXES = (*VIDEO_SUFFIXES, ".gif")
+_VIDEO_NUMBERS = count()
 
 
 @dataclass
@@ -35,48 +40,47 @@ class Source:
 
     def frames(self) -> Iterator[Prediction]:
         """A failure is the last of them."""
+        video = next(_VIDEO_NUMBERS)
         try:
             for number, (photo, second) in enumerate(self.read()):
-                yield Prediction(self.path, as_pixels(photo), number if self.rate else None, second)
+                found = Prediction(self.path, as_pixels(photo))
+                yield replace(found, frame=number, time=second, video=video) if self.rate else found
         except InputError as error:
             yield Prediction.failed(self.path, error)
 
 
-def find_sources(
-    inputs: Inputs, rate: float | None = None, leaving_out: Sequence[Path] = ()
-) -> Iterator[Source]:
-    """With a `rate`, the photos in each folder, and all the arrays, are one video."""
-    if rate is not None and not 0 < rate < 10_000:
-        raise InputError(f"`fps` must be a number of frames a second, not {rate}.")
+def find_sources(inputs: Inputs, rate: float | None = None) -> Iterator[Source]:
+    """With a `rate`, a folder's photos are one video, and so are photos or arrays in a row."""
+    if rate is not None and not (isinstance(rate, Real) and 0 < rate < 10_000):
+        raise InputError(f"`fps` must be a number of frames a second, not {rate!r}.")
     is_one = isinstance(inputs, str | Path) or getattr(inputs, "ndim", 4) < 4
-    listed: Any = [inputs] if is_one else inputs
-    given = iter(listed)
+    listed: Any = inputs if np.iterable(inputs) and not is_one else [inputs]
+    given, row = iter(listed), list[str]()
     for number, item in enumerate(given):
-        if not isinstance(item, str | Path) and rate:
-            yield _sequence("frames", "frames", _copies(item, given), rate)
-        elif not isinstance(item, str | Path):
-            yield _photo(f"array-{number}", f"array-{number}", np.array(item))
-        elif os.path.isdir(path := os.path.expanduser(item)):
-            yield from _in_folder(path, rate, leaving_out)
-        else:
+        path = os.path.expanduser(item) if isinstance(item, str | Path) else None
+        if rate and path and not (os.path.isdir(path) or _is_video(path)):
+            row.append(path)
+        elif path and os.path.isdir(path):
+            yield from _in_folder(path, rate)
+        elif path is not None:
             yield _file(path, os.path.basename(path))
+        elif rate:  # lazily, because a camera's frames have no end
+            yield _sequence("frames", "frames", map(_own_copy, chain([item], given)), rate)
+            break
+        else:
+            yield _photo(f"array-{number}", f"array-{number}", _own_copy(item))
+    if rate and row:
+        yield _sequence("frames", "frames", sorted(row, key=_counted), rate)
 
 
-def _copies(first: Any, rest: Iterator[Any]) -> Iterator[Any]:
+def _own_copy(photo: Any) -> Any:
     """A camera's reader may fill the same array again while earlier frames still wait."""
-    yield np.array(first)
-    yield from map(np.array, rest)
+    return photo.copy() if isinstance(photo, np.ndarray) else photo
 
 
-def _in_folder(folder: str, rate: float | None, leaving_out: Sequence[Path]) -> Iterator[Source]:
-    root = Path(folder).resolve()
-    skipped = [own.resolve() for own in leaving_out if not root.is_relative_to(own.resolve())]
-    paths = [
-        path
-        for path in sorted(find_files(folder, _PHOTO_SUFFIXES + VIDEO_SUFFIXES), key=_counted)
-        if not any(map((root / os.path.relpath(path, folder)).is_relative_to, skipped))
-    ]
-    if not paths:
+def _in_folder(folder: str, rate: float | None) -> Iterator[Source]:
+    found = sorted(find_files(folder, _PHOTO_SUFFIXES + _FILM_SUFFIXES), key=_counted)
+    if not (paths := [path for path in found if not _is_a_result(path, folder)]):
         yield _failing(folder, InputError(f"{folder} holds no image or video."))
     sequences: dict[str, list[str]] = {}
     for path in paths:
@@ -85,10 +89,16 @@ def _in_folder(folder: str, rate: float | None, leaving_out: Sequence[Path]) -> 
         else:
             yield _file(path, os.path.relpath(path, folder))
     for parent, files in sequences.items():
-        name = os.path.normpath(os.path.join(root.name, os.path.relpath(parent, folder)))
-        source = _sequence(parent, f"{name}.mp4", files, rate or 0)
-        source.length, source.files = len(files), files
-        yield source
+        name = os.path.normpath(Path(Path(folder).resolve().name, os.path.relpath(parent, folder)))
+        yield _sequence(parent, f"{name}.mp4", files, rate or 0)
+
+
+def _is_a_result(path: str, folder: str) -> bool:
+    """Whether an earlier run drew it, below `folder`."""
+    return any(
+        own.name in (PICTURES, MASKS) and Path(folder, own.parent, RESULTS).exists()
+        for own in Path(os.path.relpath(path, folder)).parents
+    )
 
 
 def _counted(path: str) -> list[Any]:
@@ -97,7 +107,7 @@ def _counted(path: str) -> list[Any]:
 
 
 def _is_video(path: str) -> bool:
-    return path.lower().endswith(VIDEO_SUFFIXES)
+    return path.lower().endswith(_FILM_SUFFIXES)
 
 
 def _file(path: str, name: str) -> Source:
@@ -107,7 +117,7 @@ def _file(path: str, name: str) -> Source:
         return _photo(path, name, path)
     source = Source(path, name, lambda: read_timed_video(path), rate=25, files=[path])
     with suppress(InputError):  # reading it raises the same
-        source.rate, seconds = probe(path)
+        source.rate, seconds, _ = probe(path)
         source.length = max(1, round(source.rate * seconds))
     return source
 
@@ -117,7 +127,9 @@ def _photo(path: str, name: str, photo: Photo) -> Source:
 
 
 def _sequence(path: str, name: str, photos: Iterable[Photo], rate: float) -> Source:
-    return Source(path, name, lambda: ((own, n / rate) for n, own in enumerate(photos)), rate)
+    files = photos if isinstance(photos, list) else []
+    timed = ((own, number / rate) for number, own in enumerate(photos))
+    return Source(path, name, lambda: timed, rate, len(files) or 1, files)
 
 
 def _failing(path: str, error: InputError) -> Source:

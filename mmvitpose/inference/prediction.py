@@ -27,6 +27,7 @@ class Prediction:
     segments: Any = None  # (H, W), 8-bit: each pixel's index in the model's classes
     extra: dict[str, Any] = field(default_factory=dict)  # plain data, saved as it is
     error: str | None = None
+    video: int | None = None  # tells apart the videos of one process
 
     @classmethod
     def failed(cls, source: str, error: Exception) -> "Prediction":

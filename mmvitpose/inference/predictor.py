@@ -10,6 +10,7 @@ from mmengine.device import get_device
 from numpy.typing import ArrayLike
 from torch import nn
 
+from mmvitpose.datasets.video_files import VIDEO_SUFFIXES
 from mmvitpose.engine.precision import Precision
 from mmvitpose.engine.trained_models import init_model, without_flip_test
 from mmvitpose.errors import InputError
@@ -30,11 +31,18 @@ Options = Mapping[str, Any] | None
 _PIXELS_AT_ONCE = 2**25  # of the frames that are worked on together
 
 
+class _Memory:
+    """What one stream knows of the video that it is in."""
+
+    tracker: Tracker
+    smoother: Smoother
+
+
 class Predictor:
     """Runs any task's model on photos and videos. docs/predict.md has the options.
 
     A model is a checkpoint, an exported file, or what `init_model` returned. Arrays are 8-bit BGR,
-    as OpenCV has them. One predictor works through one stream at a time.
+    as OpenCV has them.
     """
 
     def __init__(
@@ -58,7 +66,10 @@ class Predictor:
         cfg_options: Options = None,
         dataset: str | None = None,
     ) -> None:
-        self.device = torch.device(device or get_device())
+        own = _device_of(checkpoint) if isinstance(checkpoint, nn.Module) else get_device()
+        self.device = torch.device(device or own)
+        if self.device.type == "cuda" and not torch.cuda.is_available():
+            raise InputError("PyTorch finds no GPU. Leave `device` out.")
         self.precision = Precision.choose(precision, self.device.type)
         if batch_size is not None and batch_size < 1:
             raise InputError(f"`batch_size` must be above 0, not {batch_size}.")
@@ -90,7 +101,7 @@ class Predictor:
     def _open(self, model: Model, config: Any, option: str, *options: Any) -> Task:
         if not isinstance(model, nn.Module):
             model = init_model(config, model, self.device, *options, config_option=option)
-        return task_for(model, self.precision, self.batch_size)
+        return task_for(model, self.device, self.precision, self.batch_size)
 
     @cached_property
     def _boxes(self) -> BoxSource:
@@ -100,12 +111,14 @@ class Predictor:
     def __call__(self, image: Photo, boxes: ArrayLike | None = None) -> Prediction:
         """For one photo. `boxes` (N, 4), as left, top, right and bottom, replace a detector's."""
         name = str(image) if isinstance(image, str | Path) else "The image"
+        if name.lower().endswith(VIDEO_SUFFIXES):
+            raise InputError(f"{name} is a video. Give it to `stream` or `save`.")
         frame = Prediction(name, as_pixels(image))
         if boxes is not None:
             if not self.task.takes_boxes:
                 raise InputError(f"A model for {self.task.name} takes no boxes.")
             set_boxes(frame, checked_boxes(boxes, frame.image))
-        self._predict([frame])
+        self._predict([frame], _Memory())
         if frame.error:
             raise InputError(frame.error)
         return frame
@@ -115,7 +128,7 @@ class Predictor:
     ) -> Iterator[Prediction]:
         """For each photo and frame of files, folders and arrays, in order.
 
-        With `fps`, each folder's photos are one video, and so are the arrays. An input that fails
+        With `fps`, a folder's photos are one video, as are listed photos or arrays. A failure
         raises an error or, unless `strict`, gives a prediction with its `error` set.
         """
         for batch in self._batches(find_sources(inputs, fps)):
@@ -135,7 +148,7 @@ class Predictor:
     ) -> Summary:
         """Write the results as `mmvitpose predict` does, while the next frames are worked on."""
         folder = ResultFolder(Path(out_dir).expanduser(), formats, self.draw if draw else None)
-        sources = list(find_sources(inputs, fps, leaving_out=folder.subfolders))
+        sources = list(find_sources(inputs, fps))
         folder.check(sources, self._options.boxes, force)
         with folder.writing(sources, self.describe()) as write:
             for batch in self._batches(sources):
@@ -144,12 +157,12 @@ class Predictor:
 
     def _batches(self, sources: Iterable[Source]) -> Iterator[list[tuple[Source, Prediction]]]:
         """The next batch is decoded while the models work on this one."""
-        batches, failed = _group(sources, self.batch_size), None
+        batches, failed, memory = _group(sources, self.batch_size), None, _Memory()
         with ThreadPoolExecutor(1) as reader:
             coming = reader.submit(next, batches, None)
             while batch := coming.result():
                 coming = reader.submit(next, batches, None)
-                self._predict([frame for source, frame in batch if source is not failed])
+                self._predict([frame for source, frame in batch if source is not failed], memory)
                 kept = []
                 for source, frame in batch:  # a video ends at its first failure
                     if source is not failed:
@@ -157,7 +170,7 @@ class Predictor:
                         failed = source if frame.error else failed
                 yield kept
 
-    def _predict(self, frames: list[Prediction]) -> None:
+    def _predict(self, frames: list[Prediction], memory: _Memory) -> None:
         if self.task.has_boxes and (unknown := [own for own in _good(frames) if own.boxes is None]):
             self._boxes(unknown)
         frames = _good(frames)
@@ -166,14 +179,14 @@ class Predictor:
         in_videos = [frame for frame in frames if frame.frame is not None and self.task.has_boxes]
         for frame in in_videos:
             if frame.starts_anew:
-                self._tracker = Tracker(self._boxes.min_score)
-            self._tracker(frame)
+                memory.tracker = Tracker(self._boxes.min_score)
+            memory.tracker(frame)
         if self.task is not self._reid and not self.task.finds_boxes:
             self.task(frames)
         for frame in in_videos * self._smooth:
             if frame.starts_anew:
-                self._smoother = Smoother()
-            self._smoother(frame)
+                memory.smoother = Smoother()
+            memory.smoother(frame)
 
     def draw(self, found: Prediction) -> np.ndarray:
         """A BGR picture of a prediction."""
@@ -187,6 +200,10 @@ class Predictor:
         facts = dict(task=self.task.name, **self.task.describe())
         facts |= self._reid.describe() if self._reid else {}
         return facts | (dict(categories=self._boxes.category_ids()) if self.task.has_boxes else {})
+
+
+def _device_of(model: Any) -> torch.device:
+    return model.data_preprocessor.device
 
 
 def _good(frames: list[Prediction]) -> list[Prediction]:

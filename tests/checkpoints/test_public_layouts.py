@@ -2,8 +2,10 @@
 
 import json
 from pathlib import Path
+from unittest.mock import Mock
 
 import huggingface_hub
+import huggingface_hub.errors
 import pytest
 import torch
 import torch.nn.functional as F
@@ -182,3 +184,23 @@ def test_transformers_vitpose_plus_has_six_experts_and_cocos_decoder():
     assert_matches(ours(images, None), theirs(images, dataset_index=torch.tensor([0])).heatmaps)
     with pytest.raises(InputError, match="has a decoder only for coco"):
         init_model("vitpose_b_ap10k.py", "saved", cfg_options=OPTIONS)
+
+
+def test_a_start_of_which_nothing_fits_is_an_error():
+    torch.save({"encoder.weight": torch.ones(3)}, "other.pth")
+    with pytest.raises(InputError, match=r"other\.pth"):
+        started_from("other.pth")
+
+
+@pytest.mark.parametrize(
+    ("kind", "message"),
+    [("GatedRepoError", "accept its terms"), ("RepositoryNotFoundError", "private")],
+)
+def test_the_hubs_refusals_are_told_apart(kind, message, monkeypatch):
+    def refuse(repository, name, revision):
+        assert (repository, revision) == ("a/b", "v1")
+        raise getattr(huggingface_hub.errors, kind)("401", response=Mock(headers={}))
+
+    monkeypatch.setattr(huggingface_hub, "hf_hub_download", refuse)
+    with pytest.raises(InputError, match=message):
+        init_model(None, "hf://a/b@v1")

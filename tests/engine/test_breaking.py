@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -128,6 +129,13 @@ def test_kills_at_random_moments_change_nothing(tiny, transpose, reid, segmenter
             assert int((folder / "kills").read_text()) > 0
 
 
+def terminate_each(mim):
+    for process in reversed(psutil.Process(mim).children(recursive=True)):
+        with suppress(psutil.NoSuchProcess):
+            process.terminate()
+        time.sleep(0.2)
+
+
 def wait_until(condition, seconds=120):
     deadline = time.monotonic() + seconds
     while not condition():
@@ -140,9 +148,10 @@ def wait_until(condition, seconds=120):
     [
         (lambda mim: os.killpg(mim, signal.SIGINT), []),
         (lambda mim: os.kill(mim, signal.SIGTERM), []),
+        (terminate_each, []),
         (lambda mim: os.killpg(mim, signal.SIGINT), ["--launcher", "pytorch", "--gpus", "2"]),
     ],
-    ids=["ctrl-c", "sigterm", "ctrl-c-on-two"],
+    ids=["ctrl-c", "sigterm", "scheduler", "ctrl-c-on-two"],
 )
 def test_stopping_mim_saves_and_leaves_no_process(tiny, stop, options):
     settings = ["default_hooks.checkpoint.interval=999", "train_dataloader.num_workers=1"]

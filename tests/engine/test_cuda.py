@@ -97,6 +97,13 @@ def test_a_detector_trains_and_scores_as_on_the_cpu(detector, options):
         assert metrics("gpu")[key] == pytest.approx(metrics("cpu")[key], abs=0.02)
 
 
+def test_the_predictor_runs_a_built_model_where_it_is_or_is_asked_to(trained, photo):
+    model = init_model(None, trained[1])
+    for device in (None, "cuda"):
+        assert Predictor(model, device=device)(*photo).keypoints.shape == (1, 17, 2)
+    assert next(model.parameters()).is_cpu
+
+
 def test_the_predictor_equals_the_cpus(trained, finished, clip):
     results = []
     for device in ("cpu", "cuda"):

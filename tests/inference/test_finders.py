@@ -84,6 +84,11 @@ def test_an_mmdet_detector_gives_mmdets_boxes(trained, photo):
     assert len(wanted)
     np.testing.assert_allclose(found.boxes, wanted, atol=1e-3)
 
+    text = Path("rtmdet.py").read_text() + "test_dataloader = dict(dataset=dict(_delete_=True, "
+    Path("voc.py").write_text(f"{text}type='VOCDataset', pipeline=_base_.test_pipeline))")
+    named = Predictor(trained[1], detector="rtmdet.pth", detector_config="voc.py").describe()
+    assert named["categories"] == {"person": 15}
+
     other = "yolox_tiny_8xb8-300e_coco.py"
     with pytest.raises(InputError, match="--detector-config"):
         Predictor(trained[1], detector="rtmdet.pth", detector_config=other)(photo[0])

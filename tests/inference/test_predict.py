@@ -217,3 +217,26 @@ def test_python_raises_what_the_command_reports(pose, photo):
         pose(np.zeros((9, 9, 3)))
     errors = [own.error for own in pose.stream([np.zeros((9, 9, 3)), photo[0]], strict=False)]
     assert [bool(own) for own in errors] == [True, False]
+
+
+def test_a_users_own_masks_are_not_taken_for_results(finished, photo):
+    Path("data/masks").mkdir(parents=True)
+    shutil.copy(photo[0], mask := Path(f"data/masks/{photo[0].stem}.png"))
+    message = failure("predict", finished["segmentation"][1], photo[0], "--out-dir data --force")
+    assert "--force" not in message
+    assert mask.read_bytes() == photo[0].read_bytes()
+
+
+def test_earlier_results_are_no_inputs_and_fit_no_other_photo(trained, pose, photo):
+    Path("in").mkdir()
+    shutil.copy(photo[0], "in/a.jpg")
+    assert [pose.save("in", f"in/out{number}").frames for number in range(2)] == [1, 1]
+    Image.new("RGB", (50, 40)).save("a.jpg")
+    with pytest.raises(InputError, match="is 50x40"):
+        Predictor(trained[1], boxes="in/out0/predictions.jsonl")("a.jpg")
+
+
+def test_a_pillow_image_keeps_its_colours(pose, photo):
+    image = Image.open(photo[0])
+    for found in (pose(image), *pose.stream(image), *pose.stream([image], fps=1)):
+        assert cv2.absdiff(found.image, cv2.imread(str(photo[0]))).mean() < 1

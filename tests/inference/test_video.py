@@ -22,13 +22,21 @@ from mmvitpose.inference.tracking import Tracker
 from tests.support import command, failure, lines, write_video
 
 
-def encode(path, frames, seconds=None, rotation=0, audio_seconds=0, codec="libx264", **options):
+def encode(
+    path,
+    frames,
+    seconds=None,
+    rotation=0,
+    mirrored=False,
+    audio_seconds=0,
+    codec="libx264",
+    **options,
+):
     with av.open(path, "w", container_options=options) as file:
         video = file.add_stream(codec, 10)
         video.height, video.width = frames[0].shape[:2]
         video.codec_context.time_base = Fraction(1, 1000 if seconds else 10)
-        if rotation:
-            video.set_display_rotation(rotation)
+        video.set_display_rotation(rotation, hflip=mirrored)
         sound = file.add_stream("aac", 8000, layout="mono") if audio_seconds else None
         for number, pixels in enumerate(frames):
             frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(pixels), "bgr24")
@@ -230,3 +238,29 @@ def test_smoothing_stills_jitter_and_follows_a_fast_limb(rate):
     before, at_rest, moving = np.mean(errors, 0)
     assert at_rest < 0.75 * before
     assert moving < 0.04 * 60  # of the box's height
+
+
+@pytest.mark.parametrize("quarters", range(4))
+def test_a_mirrored_video_is_shown_as_its_matrix_says(frames, quarters):
+    encode("a.mp4", frames[:2], rotation=(90 * quarters + 180) % 360 - 180, mirrored=True)
+    wanted = np.rot90(frames[0], quarters)[:, ::-1].astype(int)
+    assert np.median(abs(next(read_video("a.mp4")) - wanted)) < 6
+
+
+def test_arrays_and_listed_photos_are_saved_as_one_video(trained, frames):
+    for number, frame in enumerate(frames):
+        cv2.imwrite(f"{number}.png", frame)
+    predictor = Predictor(trained[1], boxes="whole")
+    for folder, inputs in (("arrays", iter(frames)), ("files", sorted(Path().glob("*.png")))):
+        predictor.save(inputs, folder, fps=5)
+        assert [line["frame"] for line in lines(folder)] == [*range(12)]
+    assert lines("arrays") == lines("files")
+
+
+def test_two_streams_in_turn_do_not_mix(finished, frames):
+    predictor = Predictor(finished["detection"][1], min_score=0.02, batch_size=1, precision="fp32")
+    videos = frames, frames[::-1]
+    for pair in zip(*(predictor.stream(own, fps=10) for own in videos), strict=True):
+        for found in pair:
+            alone = predictor(found.image)  # each is computed whole, as it follows no other
+            assert {*map(bytes, alone.boxes)} <= {*map(bytes, found.boxes)}

@@ -17,6 +17,7 @@ from mmvitpose.checkpoints import read_checkpoint
 from mmvitpose.datasets import PackPerson, RandomMirrorAndShift
 from mmvitpose.models import ReID
 from mmvitpose.models.reid.augment import erase, move
+from mmvitpose.models.reid.cameras import CameraEmbedding
 from mmvitpose.models.reid.cross_attention import HeatmapCrossAttention
 from mmvitpose.models.reid.losses import IdentityLoss
 from mmvitpose.structures import PersonBatch, collate
@@ -280,3 +281,9 @@ def test_the_demo_trains_its_own_pose_model(tiny):
 def test_remembered_maps_serve_a_second_epoch_in_half_precision(reid, precision):
     run("train", reid, f"--epochs 2 --work-dir run --precision {precision}")
     assert 0 < metrics("run")["reid/mAP"] <= 1
+
+
+def test_a_crop_of_no_camera_gets_the_mean_vector():
+    cameras, tokens = CameraEmbedding("abc", 4, factor=3), torch.zeros(2, 1, 4)
+    wanted = 3 * torch.stack([cameras.table.mean(0), cameras.table[1]])
+    torch.testing.assert_close(cameras(tokens, [None, "b"])[:, 0], wanted)

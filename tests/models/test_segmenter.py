@@ -301,3 +301,14 @@ def test_explain_shows_class_embeddings_and_patches(segmenter, parts):
     for part in ("encoder", "decoder"):
         main(["explain", "run", str(photo), "--out-dir", part, "--part", part])
         assert {path.suffix for path in Path(part).iterdir()} == {".jpg", ".html"}
+
+
+def test_a_test_names_its_mode_and_takes_few_windows_at_once(finished, capsys, monkeypatch):
+    scores, passes = Segmenter.scores, []
+    monkeypatch.setattr(
+        Segmenter, "scores", lambda self, own: passes.append(len(own)) or scores(self, own)
+    )
+    options = "--cfg-options model.test_cfg.scales=[1,2] model.test_cfg.windows_per_pass=3"
+    run("test", *finished["segmentation"], "--work-dir test", options)
+    assert "tested in 48x48 windows every 24x24 pixels at 2 scales" in capsys.readouterr().out
+    assert max(passes) == 3

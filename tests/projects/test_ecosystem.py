@@ -19,12 +19,15 @@ def test_mim_lists_every_config_with_the_papers_figures_marked():
 
 
 def test_tensorboard_gets_the_losses_and_metrics(tiny, tmp_path):
-    backends = "visualizer = dict(name='board', vis_backends=[dict(type='TensorboardVisBackend')])"
-    run("train", write_config(tmp_path, backends, base=tiny), "--epochs 2 --work-dir run")
+    backends = "visualizer = dict(vis_backends=[dict(type='TensorboardVisBackend')])"
+    run("train", config := write_config(tmp_path, backends, base=tiny), "--epochs 2 --work-dir run")
     (events,) = Path("run").rglob("events.out.*")
     board = EventAccumulator(str(events)).Reload()
     assert len(board.Scalars("loss")) == 2
     assert board.Scalars("coco/AP")[-1].value == np.float32(metrics("run")["coco/AP"])
+    run("test", config, "run", "--work-dir test")
+    (events,) = Path("test").rglob("events.out.*")
+    assert len(EventAccumulator(str(events)).Reload().Scalars("coco/AP")) == 1
 
 
 def test_a_sixth_method_trains_resumes_tests_and_predicts_from_its_own_files():

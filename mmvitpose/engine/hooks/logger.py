@@ -69,10 +69,18 @@ class LoggerHook(Hook):
 
     def after_val_epoch(self, runner: Any, metrics: dict[str, Any]) -> None:
         if runner._train_loop:
-            values = {
-                name: float(value) for name, value in metrics.items() if isinstance(value, Real)
-            }
+            values = _numbers(metrics)
             history = runner.train_loop.history["val"]
             history[:] = [entry for entry in history if entry["epoch"] < runner.epoch]
             history.append({"epoch": runner.epoch, **values})
             runner.visualizer.add_scalars(values, step=runner.epoch)
+
+    def after_test_epoch(self, runner: Any, metrics: dict[str, Any]) -> None:
+        runner.visualizer.add_scalars(_numbers(metrics))
+
+    def after_run(self, runner: Any) -> None:
+        runner.visualizer.close()  # some back ends upload only now
+
+
+def _numbers(metrics: dict[str, Any]) -> dict[str, float]:
+    return {name: float(value) for name, value in metrics.items() if isinstance(value, Real)}

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +28,7 @@ from mmvitpose.inference.tasks import DetectionTask
 from mmvitpose.inference.tracking import WEAK_SHARE
 
 DETECTOR_MIN_SCORE = 0.5
+_COCO_IDS = sorted({*range(1, 91)} - {12, 26, 29, 30, 45, 66, 68, 69, 71, 83})
 _PEOPLE = {"person", "pedestrian", "people", "human", "person_sitting", "cyclist"}
 
 
@@ -42,6 +44,10 @@ class BoxOptions:
     min_score: float | None
 
     def __post_init__(self) -> None:
+        if not isinstance(self.boxes, str | Path | None):
+            raise InputError('`boxes` is "whole" or a file. Give coordinates with their photo.')
+        if self.min_score is not None and not 0 <= self.min_score <= 1:
+            raise InputError(f"`min_score` is from 0 to 1, not {self.min_score}.")
         if self.boxes and self.detector is not None:
             raise InputError("Boxes come from `--boxes` or from `--detector`, not from both.")
         if self.detector is None and (self.detector_config or self.detector_options):
@@ -65,8 +71,10 @@ class BoxSource:
             frame.keep(is_wanted & shows_something.all(1))
 
     def category_ids(self) -> dict[str, Any]:
-        counted = {name: number for number, name in enumerate(self.finder.classes, start=1)}
-        numbers = getattr(self.finder, "category_ids", counted)
+        """The finder's own, else COCO's for its 80 classes, else counted from 1."""
+        known = self.finder.classes
+        ids = _COCO_IDS if (len(known), known[:1]) == (80, ["person"]) else count(1)
+        numbers = getattr(self.finder, "category_ids", None) or dict(zip(known, ids, strict=False))
         return {name: numbers[name] for name in self.classes}
 
 
@@ -106,7 +114,7 @@ def _detector(
         source = init_model(config, source, device, options, config_option="--detector-config")
     if getattr(source, "task", None) != "detection":
         raise InputError(f"`--detector` needs a detector, and this is a {type(source).__name__}.")
-    return DetectionTask(source, precision, 1)
+    return DetectionTask(source, device, precision, 1)
 
 
 def _chosen_classes(known: Sequence[str], asked: Sequence[str] | None, task: Any) -> list[str]:

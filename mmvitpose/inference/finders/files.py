@@ -3,7 +3,7 @@
 import json
 import re
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -87,12 +87,8 @@ class CocoLabels(BoxFile):
 
     def key(self, frame: Prediction) -> Hashable:
         _refuse_video(self.path, frame)
-        image, (height, width) = self._images[self._names[frame.source]], frame.image.shape[:2]
-        if (image["width"], image["height"]) != (width, height):
-            raise InputError(
-                f"{frame.source} is {width}x{height} pixels when upright, and {self.path} has its "
-                f"boxes for {image['width']}x{image['height']}."
-            )
+        image = self._images[self._names[frame.source]]
+        _check_size(self.path, frame, image)
         frame.extra["image_id"] = image["id"]
         return image["id"]
 
@@ -151,10 +147,13 @@ class MotTable(BoxFile):
 class OwnResults(BoxFile):
     def __init__(self, path: Path) -> None:
         super().__init__(path)
+        self._sizes: dict[str, dict[str, Any]] = {}
         for number, line in enumerate(read_lines(path), start=1):
             try:
                 entry = json.loads(line)
                 if "error" not in entry:
+                    size = {key: entry[key] for key in ("width", "height") if key in entry}
+                    self._sizes.setdefault(str(entry["source"]), size)
                     self.boxes[str(entry["source"]), entry.get("frame")] += [
                         (
                             _four(own["box"]),
@@ -168,10 +167,13 @@ class OwnResults(BoxFile):
                     f"Line {number} of {path} needs a `source`, and `instances` that each have a "
                     "`box` of four numbers."
                 ) from error
-        self._names = _ByName(path, [source for source, _ in self.boxes])
+        self._names = _ByName(path, list(self._sizes))
 
     def key(self, frame: Prediction) -> Hashable:
-        return self._names[frame.source], frame.frame
+        name = self._names[frame.source]
+        if frame.starts_anew:
+            _check_size(self.path, frame, self._sizes[name])
+        return name, frame.frame
 
 
 def open_box_file(source: str | Path) -> BoxFile:
@@ -199,6 +201,15 @@ def _corners(box: Sequence[float]) -> list[float]:
 
 def _four(box: Any) -> np.ndarray:
     return np.asarray_chkfinite(box, np.float32).reshape(4)
+
+
+def _check_size(path: Path, frame: Prediction, stated: Mapping[str, Any]) -> None:
+    height, width = frame.image.shape[:2]
+    if (stated.get("width", width), stated.get("height", height)) != (width, height):
+        raise InputError(
+            f"{frame.source} is {width}x{height} pixels when upright, and {path} has its boxes "
+            f"for {stated.get('width')}x{stated.get('height')}."
+        )
 
 
 def _refuse_video(path: Path, frame: Prediction) -> None:

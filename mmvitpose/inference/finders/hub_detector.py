@@ -52,7 +52,8 @@ class HubDetector:
             if isinstance(layer, nn.Linear) and layer.out_features == 4:
                 _keep_float32(layer, device.type)
         self.classes = [name for _, name in sorted(model.config.id2label.items())]
-        self.category_ids = {name: number for number, name in enumerate(self.classes)}
+        if self.classes[:2] == ["N/A", "person"]:  # DETR's labels are COCO's ids
+            self.category_ids = {name: number for number, name in enumerate(self.classes)}
         self._batch_size = 8 if device.type == "cuda" else 1
 
     @torch.no_grad()

@@ -7,6 +7,7 @@ from typing import Any
 import mmdet
 import numpy as np
 import torch
+from mmdet.registry import DATASETS
 from mmengine.config import Config
 from mmengine.registry import DefaultScope
 from torch import Tensor
@@ -50,8 +51,11 @@ class MMDetDetector:
         self._load(source, content.get("state_dict", content))
         meta = content.get("meta", {})
         named = {key.lower(): own for key, own in (meta.get("dataset_meta") or meta).items()}
-        stated = config.test_dataloader.dataset.get("metainfo") or self.model.dataset_meta
-        self.classes = list(map(str, as_list(named.get("classes") or stated["classes"])))
+        # Without a checkpoint, `init_detector` assumes COCO's.
+        with DefaultScope.overwrite_default_scope("mmdet"), blamed_on(config, "test_dataloader"):
+            dataset: Any = dict(config.test_dataloader.dataset, lazy_init=True, pipeline=[])
+            classes = named.get("classes") or DATASETS.build(dataset).metainfo["classes"]
+        self.classes = list(map(str, as_list(classes)))
 
     def _load(self, source: str, weights: Mapping[str, Tensor]) -> None:
         """mmdet's own loader would only warn of weights that do not fit."""

@@ -17,7 +17,7 @@ from mmvitpose.console import console
 from mmvitpose.errors import InputError, check_choice, first_few
 from mmvitpose.files import write_text
 from mmvitpose.inference.finders.files import coco_image_id
-from mmvitpose.inference.inputs import Source
+from mmvitpose.inference.inputs import MASKS, PICTURES, RESULTS, Source
 from mmvitpose.inference.prediction import Prediction
 from mmvitpose.inference.saving.formats import FORMATS, Format, check_mot
 from mmvitpose.progress import Bar
@@ -25,8 +25,7 @@ from mmvitpose.visualization import save_image
 from mmvitpose.visualization.video import VideoFile
 
 FORMAT_VERSION = 1
-_FACTS, _PICTURES, _MASKS = "model.json", "drawn", "masks"
-_SUBFOLDERS = (_PICTURES, _MASKS, FORMATS["mot"].path)
+_FACTS = "model.json"
 
 Batch = Sequence[tuple[Source, Prediction]]
 
@@ -49,7 +48,6 @@ class ResultFolder:
         )
         for kind in self._kinds:
             check_choice("A format", kind, FORMATS)
-        self.subfolders = [path / name for name in _SUBFOLDERS]
         self._formats: list[Format] = []
         self._source: Source | None = None
         self._video: VideoFile | None = None
@@ -59,17 +57,20 @@ class ResultFolder:
         if not any(source.length for source in sources):
             errors = [frame.error for source in sources for frame in source.frames()]
             raise InputError("\n".join(map(str, errors)) or "There are no inputs.")
-        names = dict.fromkeys([_FACTS, *(own.path for own in FORMATS.values()), *_SUBFOLDERS])
+        names = dict.fromkeys([_FACTS, *(own.path for own in FORMATS.values()), PICTURES, MASKS])
         ours = [(self.path / name).resolve() for name in names]
         files = [file for source in sources for file in source.files]
         for file in [*files, *filter(None, [box_file])]:
             real = Path(file).expanduser().resolve()
             if any(map(real.is_relative_to, ours)):
                 raise InputError(f"{file} lies among the outputs. Choose another `--out-dir`.")
-        if not force and (earlier := [own for own in names if os.path.lexists(self.path / own)]):
+        earlier = [own for own in names if os.path.lexists(self.path / own)]
+        are_results = {_FACTS, RESULTS} <= set(earlier)
+        if earlier and not (force and are_results):
+            forcing = ", or add `--force` to replace results of the same names" * are_results
             raise InputError(
-                f"{self.path} already holds {first_few(earlier)}. Choose another `--out-dir`, or "
-                "add `--force` to replace results of the same names."
+                f"{self.path} already holds {first_few(earlier)}. Choose another "
+                f"`--out-dir`{forcing}."
             )
 
     @contextmanager
@@ -130,25 +131,29 @@ class ResultFolder:
         self._end_video()
         # Some disks ignore case, and a name may have 255 bytes.
         path = Path(source.name)
-        stem = str(path.with_name(re.sub(r"^\.|^$", "_", path.stem[:60]))) if path.name else "_"
+        stem = (
+            str(path.with_name(re.sub(r"^\.|^$", "_", os.fsdecode(os.fsencode(path.stem)[:220]))))
+            if path.name
+            else "_"
+        )
         names = (stem + f"-{number}" * (number > 1) for number in count(1))
         self._name = next(own for own in names if own.casefold() not in self._taken)
         self._taken.add(self._name.casefold())
         self._source, self._video = source, None
         if source.rate and self._draw:
-            self._video = VideoFile(self.path / _PICTURES / f"{self._name}.mp4", source.rate)
+            self._video = VideoFile(self.path / PICTURES / f"{self._name}.mp4", source.rate)
 
     def _save_pictures(self, found: Prediction) -> dict[str, str]:
         files = {}
         if self._draw:
-            files["picture"] = f"{_PICTURES}/{self._name}.{'mp4' if self._video else 'jpg'}"
+            files["picture"] = f"{PICTURES}/{self._name}.{'mp4' if self._video else 'jpg'}"
             if self._video:
                 self._video.add(self._draw(found), found.time)
             else:
                 save_image(self._draw(found), self.path / files["picture"])
         if found.segments is not None:
             frame = "" if found.frame is None else f"/{found.frame:06}"
-            files["mask"] = f"{_MASKS}/{self._name}{frame}.png"
+            files["mask"] = f"{MASKS}/{self._name}{frame}.png"
             save_image(found.segments, self.path / files["mask"])
         return files
 

@@ -14,6 +14,7 @@ from pycocotools import mask as rle
 from mmvitpose.errors import InputError
 from mmvitpose.evaluation.oks import pose_scores
 from mmvitpose.files import GrowingFile
+from mmvitpose.inference.inputs import RESULTS
 from mmvitpose.inference.prediction import Prediction
 
 _MIN_COUNTED_SCORE = 0.2  # of the keypoints that make a pose's score, as in COCO's metric
@@ -45,7 +46,7 @@ class Format:
 
 
 class JsonLines(Format):
-    path = "predictions.jsonl"
+    path = RESULTS
 
     def write(self, found: Prediction, name: str, files: Mapping[str, str]) -> None:
         entry: dict[str, Any] = dict(source=found.source)

@@ -3,6 +3,7 @@ from itertools import islice
 from typing import Any, ClassVar
 
 import numpy as np
+import torch
 from mmpose.models import TopdownPoseEstimator
 
 from mmvitpose.engine.inference import inference_copy, predict
@@ -31,9 +32,11 @@ class Task:
         if "name" in vars(cls):
             cls.known[cls.name] = cls
 
-    def __init__(self, model: Any, precision: Precision, batch_size: int) -> None:
+    def __init__(
+        self, model: Any, device: torch.device, precision: Precision, batch_size: int
+    ) -> None:
         check_ready(model)
-        self.model: Any = inference_copy(model, precision)
+        self.model: Any = inference_copy(model, precision).to(device)
         widen_stock_head(self.model, precision)
         self.precision, self.batch_size = precision, batch_size
 
@@ -60,11 +63,11 @@ class Task:
             yield predict(self.model, collate(some), self.precision)
 
 
-def task_for(model: Any, precision: Precision, batch_size: int) -> Task:
+def task_for(model: Any, device: torch.device, precision: Precision, batch_size: int) -> Task:
     name = getattr(model, "task", "pose" if isinstance(model, TopdownPoseEstimator) else "")
     if name not in Task.known:
         raise InputError(f"{type(model).__name__} predicts nothing. Train a task's model from it.")
-    return Task.known[name](model, precision, batch_size)
+    return Task.known[name](model, device, precision, batch_size)
 
 
 def share_out(frames: Sequence[Prediction], name: str, values: np.ndarray) -> None:

@@ -19,11 +19,10 @@ class DetectionTask(Task):
 
     def __call__(self, frames: Sequence[Prediction]) -> None:
         for frame in frames:
-            if frame.starts_anew:
-                self._stream.reset()
             pixels = torch.from_numpy(np.require(frame.image, requirements=["C", "W"]))
+            place = frame.video, frame.frame or 0  # one that follows no other is computed whole
             with self.precision.autocast():
-                found = self._stream(pixels.to(self.model.prior.device))
+                found = self._stream(pixels.to(self.model.prior.device), place)
             frame.boxes, frame.scores = found.boxes.astype(np.float32), found.scores
             frame.labels = np.array(self.classes)[found.labels]
 
