@@ -20,7 +20,7 @@ def export_onnx(model: Any, path: Path, int8_data: LabelledData | None = None) -
     graph = graph_of(model)
     with staged(path.parent) as folder:
         trace(graph, draft := folder / path.name)
-        say(check_export(model, draft))
+        say(check_export(model, draft, graph.size))
         if int8_data:
             before = int8_data.score(init_model(None, draft), "Scoring float32")
             for file in folder.iterdir():
