@@ -125,3 +125,11 @@ def test_a_person_model_finds_the_person_in_a_plain_photo(trained):
     left, top, right, bottom = person["box"]
     assert left < 100 < 400 < right
     assert top < 60 < 560 < bottom
+
+
+def test_unnamed_boxes_count_as_people_and_an_empty_file_is_refused(trained, photo):
+    boxes = [dict(box=photo[1], label=own) for own in (" Person ", None, "dog")]
+    Path("a.jsonl").write_text(json.dumps(dict(source=photo[0].name, instances=boxes)))
+    assert Predictor(trained[1], boxes="a.jsonl")(photo[0]).labels.tolist() == ["Person", "object"]
+    Path("a.txt").touch()
+    assert "no boxes" in failure("predict", trained[1], photo[0], "--out-dir out --boxes a.txt")

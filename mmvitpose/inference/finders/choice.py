@@ -124,7 +124,7 @@ def _chosen_classes(known: Sequence[str], asked: Sequence[str] | None, task: Any
         raise InputError(f"The boxes have no class `{name}`, only {first_few(known, 8)}.{hint}")
     if not wanted and (len(known) < 2 or not task.takes_boxes):
         return list(known)
-    wanted = wanted or (_PEOPLE if task.is_for_people else set())
+    wanted = wanted or ({*_PEOPLE, "object"} if task.is_for_people else set())
     if not (names := [name for name in known if name.casefold() in wanted]):
         raise InputError(
             f"The boxes have several classes ({first_few(known, 8)}). Name those that the model "

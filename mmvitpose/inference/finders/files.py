@@ -158,7 +158,7 @@ class OwnResults(BoxFile):
                         (
                             _four(own["box"]),
                             float(own.get("score", 1)),
-                            str(own.get("label", "object")),
+                            str(own.get("label") or "object").strip(),
                         )
                         for own in entry["instances"]
                     ]
@@ -180,12 +180,15 @@ def open_box_file(source: str | Path) -> BoxFile:
     path = Path(source).expanduser()
     if not path.is_file():
         raise InputError(f"`--boxes` is `whole` or a file, and {path} does not exist.")
-    if path.suffix.lower() == ".jsonl":
-        return OwnResults(path)
-    if path.suffix.lower() != ".json":
-        return MotTable(path)
-    content = read_json(str(path))
-    return (CocoResults if isinstance(content, list) else CocoLabels)(path, content)
+    opened: BoxFile
+    if path.suffix.lower() == ".json":
+        content = read_json(str(path))
+        opened = (CocoResults if isinstance(content, list) else CocoLabels)(path, content)
+    else:
+        opened = (OwnResults if path.suffix.lower() == ".jsonl" else MotTable)(path)
+    if not opened.boxes:
+        raise InputError(f"{path} holds no boxes.")
+    return opened
 
 
 def coco_image_id(source: str) -> int | None:
