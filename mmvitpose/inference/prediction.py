@@ -6,7 +6,7 @@ import numpy as np
 _PER_BOX = ("boxes", "scores", "labels", "track_ids", "keypoints", "keypoint_scores", "embeddings")
 
 
-@dataclass(repr=False)
+@dataclass(repr=False, eq=False)
 class Prediction:
     """What was found in one photo or frame, in its own upright pixels.
 

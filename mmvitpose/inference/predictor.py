@@ -2,7 +2,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -31,11 +31,14 @@ Options = Mapping[str, Any] | None
 _PIXELS_AT_ONCE = 2**25  # of the frames that are worked on together
 
 
-class _Memory:
-    """What one stream knows of the video that it is in."""
+class Follower(NamedTuple):
+    """What a stream remembers of one video."""
 
-    tracker: Tracker
-    smoother: Smoother
+    track: Tracker
+    smooth: Smoother
+
+
+Followed = dict[int | None, Follower]
 
 
 class Predictor:
@@ -118,7 +121,7 @@ class Predictor:
             if not self.task.takes_boxes:
                 raise InputError(f"A model for {self.task.name} takes no boxes.")
             set_boxes(frame, checked_boxes(boxes, frame.image))
-        self._predict([frame], _Memory())
+        self._predict([frame], {})
         if frame.error:
             raise InputError(frame.error)
         return frame
@@ -157,12 +160,12 @@ class Predictor:
 
     def _batches(self, sources: Iterable[Source]) -> Iterator[list[tuple[Source, Prediction]]]:
         """The next batch is decoded while the models work on this one."""
-        batches, failed, memory = _group(sources, self.batch_size), None, _Memory()
+        batches, failed, followed = _group(sources, self.batch_size), None, Followed()
         with ThreadPoolExecutor(1) as reader:
             coming = reader.submit(next, batches, None)
             while batch := coming.result():
                 coming = reader.submit(next, batches, None)
-                self._predict([frame for source, frame in batch if source is not failed], memory)
+                self._predict([frame for source, frame in batch if source is not failed], followed)
                 kept = []
                 for source, frame in batch:  # a video ends at its first failure
                     if source is not failed:
@@ -170,7 +173,7 @@ class Predictor:
                         failed = source if frame.error else failed
                 yield kept
 
-    def _predict(self, frames: list[Prediction], memory: _Memory) -> None:
+    def _predict(self, frames: list[Prediction], followed: Followed) -> None:
         if self.task.has_boxes and (unknown := [own for own in _good(frames) if own.boxes is None]):
             self._boxes(unknown)
         frames = _good(frames)
@@ -178,15 +181,15 @@ class Predictor:
             self._reid(frames)
         in_videos = [frame for frame in frames if frame.frame is not None and self.task.has_boxes]
         for frame in in_videos:
-            if frame.starts_anew:
-                memory.tracker = Tracker(self._boxes.min_score)
-            memory.tracker(frame)
+            if frame.video not in followed:
+                followed[frame.video] = Follower(Tracker(self._boxes.min_score), Smoother())
+            followed[frame.video].track(frame)
         if self.task is not self._reid and not self.task.finds_boxes:
             self.task(frames)
         for frame in in_videos * self._smooth:
-            if frame.starts_anew:
-                memory.smoother = Smoother()
-            memory.smoother(frame)
+            followed[frame.video].smooth(frame)
+        for ended in list(followed)[:-1]:
+            del followed[ended]
 
     def draw(self, found: Prediction) -> np.ndarray:
         """A BGR picture of a prediction."""

@@ -22,8 +22,9 @@ _MIN_OVERLAP, _MIN_WEAK_OVERLAP = 0.01, 0.4
 _REACH = 1.0  # in its own heights a second
 _LOOK_WEIGHT = 1.5  # in a match's cost, beside the overlap's 1
 _MOST_UNLIKE = 0.8  # for a match without any overlap
+_WORST_UNLIKE = 1.5
 _CLEAR = 0.15  # of a box that others may cover, for its look to be learned
-_NEW_COST = 0.8
+_NEW_COST = 0.8  # of a match with a track that is not yet firm
 _FIRM = 3  # sightings, before which one miss ends a track
 
 
@@ -46,21 +47,23 @@ class Likeness:
     """
 
     def __init__(self) -> None:
-        self.same, self.different, self._counts = 0.0, 0.0, [0, 0]
+        self._means, self._counts = np.zeros(2), np.zeros(2)  # between two people, and for one
 
-    def learn(self, distances: np.ndarray, is_same: np.ndarray) -> None:
-        for index, name in enumerate(("different", "same")):
-            if len(values := distances[is_same == index]):
-                self._counts[index] = min(self._counts[index], 1000) + len(values)
-                mean = getattr(self, name)
-                setattr(self, name, mean + (values - mean).sum() / self._counts[index])
+    def learn(self, distances: np.ndarray) -> None:
+        """From (N, N), between N people's tracks and their boxes in the same order."""
+        is_same = np.eye(len(distances), dtype=bool)
+        for kind, values in enumerate((distances[~is_same], distances[is_same])):
+            if len(values):
+                self._counts[kind] = min(self._counts[kind], 1000) + len(values)
+                self._means[kind] += (values - self._means[kind]).sum() / self._counts[kind]
 
     def unlikeness(self, distances: np.ndarray) -> np.ndarray:
         if not self._counts[1]:
             return np.ones_like(distances)
+        different, same = self._means
         # Until two people have been seen together, they are taken to be twice as far apart.
-        gap = (self.different if self._counts[0] else 2 * self.same) - self.same
-        return ((distances - self.same) / max(gap, self.same / 4, 1e-6)).clip(0, 1.5)
+        gap = different - same if self._counts[0] else same
+        return ((distances - same) / max(gap, same / 4, 1e-6)).clip(0, _WORST_UNLIKE)
 
 
 class Tracker:
@@ -82,7 +85,7 @@ class Tracker:
         is_clear = is_strong & (overlaps.sum(1) - overlaps.diagonal() < _CLEAR)
         if frame.embeddings is not None and (clear := [own for own in owners if is_clear[own]]):
             looks = np.stack([owners[own].look for own in clear])
-            self._likeness.learn(_distances(looks, frame.embeddings[clear]), np.eye(len(clear)))
+            self._likeness.learn(_distances(looks, frame.embeddings[clear]))
 
         frame.track_ids = np.zeros(len(frame.boxes), np.int64)
         for index, box in enumerate(frame.boxes):
@@ -131,7 +134,7 @@ class Tracker:
             )
             apart = np.linalg.norm(last[:, None, :2] - here[:, :2], axis=2) / last[:, 3:]
             allowed |= (unlike < _MOST_UNLIKE) & (apart < _REACH * away + 0.5)
-            costs, worst = costs + _LOOK_WEIGHT * unlike, worst + _LOOK_WEIGHT * 1.5
+            costs, worst = costs + _LOOK_WEIGHT * unlike, worst + _LOOK_WEIGHT * _WORST_UNLIKE
         owners = _assign(costs, allowed & is_alike & is_strong, worst)
         is_free = ~np.isin(np.arange(len(tracks)), list(owners.values()))[:, None]
         weak = (overlaps > _MIN_WEAK_OVERLAP) & is_free & is_current & is_alike & ~is_strong
@@ -144,7 +147,7 @@ class Tracker:
             state = self._filter.initiate(_measured(box))
         track.mean, track.covariance = state
         track.last, track.seen_at, track.sightings = box, now, track.sightings + 1
-        if look is not None and track.look is not None:
+        if look is not None:
             mixed = track.look + (look - track.look) / min(track.sightings, 10)
             track.look = mixed / np.linalg.norm(mixed)
 

@@ -133,3 +133,10 @@ def test_unnamed_boxes_count_as_people_and_an_empty_file_is_refused(trained, pho
     assert Predictor(trained[1], boxes="a.jsonl")(photo[0]).labels.tolist() == ["Person", "object"]
     Path("a.txt").touch()
     assert "no boxes" in failure("predict", trained[1], photo[0], "--out-dir out --boxes a.txt")
+
+
+def test_boxes_of_another_size_end_a_video_at_its_first_frame(trained, clip):
+    entry = dict(source="clip.mp4", frame=0, width=7, height=7, instances=[])
+    Path("a.jsonl").write_text(json.dumps(entry))
+    (only,) = Predictor(trained[1], boxes="a.jsonl").stream(clip[0], strict=False)
+    assert "for 7x7" in only.error

@@ -1,12 +1,11 @@
 import json
 import os
-import re
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
-from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -36,6 +35,23 @@ class Summary:
     instances: int = 0
     seconds: float = 0
     failures: dict[str, str] = field(default_factory=dict)  # each input's message
+
+
+class _Names:
+    """An output's name for each input, no two alike even on a disk that ignores case."""
+
+    def __init__(self) -> None:
+        self._uses = Counter[str]()
+
+    def new(self, name: str) -> str:
+        folder, file = os.path.split(name)
+        stem = os.fsdecode(os.fsencode(Path(file).stem)[:220])  # a name may have 255 bytes
+        stem = found = os.path.join(folder, stem.lstrip(".") or "_")
+        while self._uses[found.casefold()]:
+            self._uses[stem.casefold()] += 1
+            found = f"{stem}-{self._uses[stem.casefold()]}"
+        self._uses[found.casefold()] = 1
+        return found
 
 
 class ResultFolder:
@@ -80,7 +96,7 @@ class ResultFolder:
         """Gives a function that hands a batch to a thread, which is waited for even on Ctrl-C."""
         if "mot" in self._kinds:
             check_mot(facts, any(source.rate for source in sources))
-        self._taken: set[str] = set()
+        self._names = _Names()
         self._ids = _image_ids(sources)
         self._bar = Bar(sum(source.length for source in sources), unit="frames")
         pending: list[Future] = []
@@ -129,16 +145,7 @@ class ResultFolder:
 
     def _begin(self, source: Source) -> None:
         self._end_video()
-        # Some disks ignore case, and a name may have 255 bytes.
-        path = Path(source.name)
-        stem = (
-            str(path.with_name(re.sub(r"^\.|^$", "_", os.fsdecode(os.fsencode(path.stem)[:220]))))
-            if path.name
-            else "_"
-        )
-        names = (stem + f"-{number}" * (number > 1) for number in count(1))
-        self._name = next(own for own in names if own.casefold() not in self._taken)
-        self._taken.add(self._name.casefold())
+        self._name = self._names.new(source.name)
         self._source, self._video = source, None
         if source.rate and self._draw:
             self._video = VideoFile(self.path / PICTURES / f"{self._name}.mp4", source.rate)
