@@ -11,10 +11,11 @@ from typing import Any
 
 import motmetrics
 import numpy as np
-from mmdet.evaluation.functional.bbox_overlaps import bbox_overlaps
+import torch
 from rich import box
 from rich.console import Console
 from rich.table import Table
+from torchvision.ops import box_iou
 
 from mmvitpose import Predictor
 from mmvitpose.datasets.video_files import probe, read_video
@@ -35,7 +36,8 @@ def score(truth: dict[int, np.ndarray], found: dict[int, np.ndarray], frames: It
     events, nothing = motmetrics.MOTAccumulator(auto_id=True), np.empty((0, 6))
     for frame in frames:
         labels, boxes = truth.get(frame, nothing), found.get(frame, nothing)
-        overlaps, counts = bbox_overlaps(labels[:, 1:5], boxes[:, 1:5]), labels[:, 5] != 0
+        overlaps = box_iou(*(torch.from_numpy(own[:, 1:5]) for own in (labels, boxes))).numpy()
+        counts = labels[:, 5] != 0
         kept = (overlaps[counts] >= 0.5).any(0) | ~(overlaps[~counts] >= 0.5).any(0)
         distances = np.where(overlaps >= 0.5, 1 - overlaps, np.nan)[counts][:, kept]
         events.update(labels[counts, 0], boxes[kept, 0], distances)
