@@ -15,7 +15,7 @@ from mmengine.dist import get_world_size, init_dist
 from mmvitpose.errors import InputError
 
 MAX_WORKERS = 12
-_M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4  # from glibc's malloc.h
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_MMAP_MAX = -1, -3, -4  # from glibc's malloc.h
 
 
 def device_name() -> str:
@@ -36,15 +36,16 @@ def default_workers() -> int:
     return min(MAX_WORKERS, cores // 8 if get_device() == "cpu" else cores - 1)
 
 
-def reuse_freed_memory() -> None:
+def reuse_freed_memory(sparingly: bool = False) -> None:
     """Have glibc keep freed tensors' pages, as PyTorch's GPU allocator does.
 
     Otherwise the system maps and zeroes every large tensor anew: a tenth of a step on a CPU.
+    `sparingly` is for a process that is not ours: blocks up to 32 MB, and 1 GB at the heap's end.
     """
     if get_device() == "cpu" and platform.libc_ver()[0] == "glibc":
         libc = ctypes.CDLL(None)
-        libc.mallopt(_M_MMAP_MAX, 0)
-        libc.mallopt(_M_TRIM_THRESHOLD, -1)
+        libc.mallopt(*(_M_MMAP_THRESHOLD, 2**25) if sparingly else (_M_MMAP_MAX, 0))
+        libc.mallopt(_M_TRIM_THRESHOLD, 2**30 if sparingly else -1)
 
 
 def join_processes(launcher: str, dist_cfg: dict[str, Any]) -> None:

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from torch import nn
 
 from mmvitpose.datasets.video_files import VIDEO_SUFFIXES
+from mmvitpose.engine.hardware import reuse_freed_memory
 from mmvitpose.engine.precision import Precision
 from mmvitpose.engine.trained_models import init_model, without_flip_test
 from mmvitpose.errors import InputError
@@ -76,6 +77,7 @@ class Predictor:
         self.precision = Precision.choose(precision, self.device.type)
         if batch_size is not None and batch_size < 1:
             raise InputError(f"`batch_size` must be above 0, not {batch_size}.")
+        reuse_freed_memory(sparingly=True)
         on_cpu = self.device.type == "cpu"
         self.batch_size = batch_size or (max(8, torch.get_num_threads()) if on_cpu else 64)
         self._options = BoxOptions(
