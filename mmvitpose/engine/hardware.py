@@ -1,9 +1,11 @@
 """Fit processes, threads and loader workers to the machine."""
 
+import atexit
 import ctypes
 import os
 import platform
 import re
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -60,6 +62,9 @@ def join_processes(launcher: str, dist_cfg: dict[str, Any]) -> None:
     if launcher != "pytorch":
         raise InputError(f"`--launcher {launcher}` needs GPUs. On CPUs, use `--launcher pytorch`.")
     torch.distributed.init_process_group("gloo")
+    # gloo's threads free the last exchange's tensors, and abort if Python is shutting down by then.
+    # Destroying the group instead could wait for a process that has died.
+    atexit.register(time.sleep, 0.5)
     if get_world_size() > 1 and os.environ.get("OMP_NUM_THREADS", "1") == "1":
         torch.set_num_threads(cores_per_process())  # torchrun leaves each process one thread
 
