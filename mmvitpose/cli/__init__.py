@@ -52,9 +52,8 @@ def _run(args: argparse.Namespace) -> None:
     # A file that cannot be decoded gets our message, and needs none from the decoders.
     os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
     os.environ.setdefault("OPENCV_LOG_LEVEL", "OFF")
-    logging.raiseExceptions = (
-        False  # a full disk is reported once, and not for each line of the log
-    )
+    # A full disk is reported once, and not for each line of the log.
+    logging.raiseExceptions = False
     sys.path.append(os.getcwd())  # for a config's `custom_imports`
     try:
         with stop_signals_to(interrupt):

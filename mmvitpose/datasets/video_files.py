@@ -116,6 +116,7 @@ class FrameReader:
     def __init__(self) -> None:
         self._owner: tuple[int, str] | None = None
         self._next = 0
+        self._facts: dict[str, VideoFacts] = {}
 
     def __reduce__(self) -> tuple[type, tuple]:
         return type(self), ()  # an open file cannot be sent to a worker
@@ -135,7 +136,7 @@ class FrameReader:
                 self._capture.grab()
             for _ in range(place + slack + 1 - start):
                 ok, frame = self._capture.read()
-                if ok and checksum(frame := self._facts.upright(frame)) == expected:
+                if ok and checksum(frame := self._facts[path].upright(frame)) == expected:
                     self._next = place + 1
                     return frame
         raise InputError(f"{path} has changed since the run began. Start again.")
@@ -144,7 +145,8 @@ class FrameReader:
         if self._owner and self._owner[0] != os.getpid():
             _INHERITED.append(self._capture)
         self._capture, self._owner, self._next = _open(path), (os.getpid(), path), 0
-        self._facts = probe(path)
+        if path not in self._facts:  # shuffled training changes video at almost every frame
+            self._facts[path] = probe(path)
 
 
 # Closing a parent's decoder in a forked worker would wait for threads that are not there.

@@ -35,6 +35,7 @@ from mmvitpose.engine.precision import Precision, widen_stock_head
 from mmvitpose.engine.summary import describe_changes, describe_data, describe_model
 from mmvitpose.errors import InputError, explain_out_of_memory
 from mmvitpose.evaluation import MultiDatasetEvaluator, OrderedEvaluator
+from mmvitpose.evaluation.evaluator import show_dataset
 from mmvitpose.files import write_text
 from mmvitpose.models.exported import Exported, open_exported
 from mmvitpose.registry import MODELS, RUNNERS, registered_classes
@@ -179,9 +180,7 @@ class Runner(mmengine.runner.Runner):
                 metrics = {name: metrics_for(*configs, name) for name in loader.dataset.names}
                 setattr(self, f"_{stage}_evaluator", MultiDatasetEvaluator(loader.dataset, metrics))
             built = getattr(super(), f"build_{stage}_loop")({"type": loop_type, **loop})
-        for metric in built.evaluator.metrics:
-            if hasattr(metric, "check_dataset"):
-                metric.check_dataset(loader.dataset)
+        show_dataset(built.evaluator, loader.dataset)
         return built
 
     def _check_dataset(self, dataset: Any) -> None:

@@ -49,3 +49,10 @@ class OrderedEvaluator(Evaluator):
         shared = [values]
         broadcast_object_list(shared)
         return shared[0]
+
+
+def show_dataset(evaluator: Evaluator, dataset: Any) -> None:
+    """Let each metric refuse the dataset, or take its labels."""
+    for metric in evaluator.metrics:
+        if hasattr(metric, "check_dataset"):
+            metric.check_dataset(dataset)

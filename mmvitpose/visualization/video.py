@@ -26,7 +26,7 @@ class VideoFile:
         self.path, self.rate = path, rate
         self.quality = quality  # x264's scale, on which 0 loses nothing
         self._file: Any = None
-        self._count, self._tick = 0, -1
+        self.count, self._tick = 0, -1
 
     def add(self, picture: Any, second: float | None = None) -> None:
         with self._explaining():
@@ -39,8 +39,8 @@ class VideoFile:
                 picture, 0, next(more), 0, next(more), cv2.BORDER_REPLICATE
             )
             frame = av.VideoFrame.from_ndarray(picture, "bgr24")
-            second = self._count / self.rate if second is None else second
-            self._count, self._tick = self._count + 1, max(self._tick + 1, round(second * _TICKS))
+            second = self.count / self.rate if second is None else second
+            self.count, self._tick = self.count + 1, max(self._tick + 1, round(second * _TICKS))
             frame.pts, frame.time_base = self._tick, Fraction(1, _TICKS)
             self._file.mux(self._stream.encode(frame))
 
@@ -81,16 +81,17 @@ class Reel:
 
     def __init__(self, stem: Path, rate: float) -> None:
         self.stem, self._video = stem, VideoFile(Path(f"{stem}.mp4"), rate)
-        self._waiting: list[np.ndarray] = []
-        self._count = 0
+        self._first: np.ndarray | None = None
 
     def add(self, picture: np.ndarray) -> None:
-        self._waiting.append(picture)
-        self._count += 1
-        while self._count > 1 and self._waiting:
-            self._video.add(self._waiting.pop(0))
+        if self._first is None:
+            self._first = picture
+            return
+        if not self._video.count:
+            self._video.add(self._first)
+        self._video.add(picture)
 
     def close(self) -> None:
         self._video.close()
-        if self._waiting:
-            save_image(self._waiting[0], Path(f"{self.stem}.jpg"))
+        if self._first is not None and not self._video.count:
+            save_image(self._first, Path(f"{self.stem}.jpg"))

@@ -67,9 +67,12 @@ class Rounded(nn.Module):
 
 
 class Int8Layer(nn.Module):
-    """A linear layer or a convolution, with a step for each output channel's weights."""
+    """A linear layer or a convolution, with a step for each output channel's weights.
 
-    def __init__(self, layer: Any, inputs: Channels, outputs: Channels) -> None:
+    Only a convolution needs its `outputs`.
+    """
+
+    def __init__(self, layer: Any, inputs: Channels, outputs: Channels | None = None) -> None:
         super().__init__()
         self.layer, self.is_linear = layer, isinstance(layer, nn.Linear)
         self.weight, self.bias = layer.weight, layer.bias  # attention also reads them directly
@@ -77,7 +80,7 @@ class Int8Layer(nn.Module):
         self.gain = _best_gain(weight, inputs) if self.is_linear else None
         if self.gain is not None:
             weight, inputs = weight / self.gain, inputs.times(self.gain)
-        self.entry, self.exit = Rounded(inputs), Rounded(outputs)
+        self.entry, self.exit = Rounded(inputs), Rounded(outputs) if outputs else nn.Identity()
 
         rows, self.steps = weight.flatten(1), _weight_steps(weight)
         whole = (rows / self.steps[:, None]).round()

@@ -6,7 +6,6 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
-import torch
 import torch.nn.functional as F
 from mmengine.config import Config
 from mmengine.registry import DefaultScope
@@ -16,11 +15,11 @@ from mmvitpose.config import blamed_on, resolve_config
 from mmvitpose.config.multi_dataset import is_multi, members, metrics_for
 from mmvitpose.config.tree import nested_dicts
 from mmvitpose.console import prints_to_log
-from mmvitpose.engine.inference import inference_copy, predict
+from mmvitpose.engine.inference import predict
 from mmvitpose.engine.loaders import build_dataset, evaluation_loader
 from mmvitpose.engine.precision import Precision
 from mmvitpose.errors import InputError
-from mmvitpose.evaluation import OrderedEvaluator
+from mmvitpose.evaluation.evaluator import OrderedEvaluator, show_dataset
 from mmvitpose.progress import Bar
 
 CALIBRATION_PIXELS = 128 * 256 * 192
@@ -44,10 +43,10 @@ class LabelledData:
         config.model = model.cfg.model
         config = resolve_config(config, dict(data_root=data_root) if data_root else None)
         training, validation = (config[name].dataset for name in names[:2])
-        self._metrics = config.val_evaluator
+        metrics = config.val_evaluator
         if is_multi(validation):
             chosen = getattr(model, "dataset", None) or next(iter(members(validation)))
-            self._metrics = metrics_for(self._metrics, validation, chosen)
+            metrics = metrics_for(metrics, validation, chosen)
             validation = members(validation)[chosen]
             training = members(training)[chosen] if is_multi(training) else training
         validation.pipeline = model.cfg.test_dataloader.dataset.pipeline
@@ -57,16 +56,10 @@ class LabelledData:
             self._training = build_dataset(dict(training, pipeline=validation.pipeline))
             self._loader = evaluation_loader(validation, batch_size=16)
             with prints_to_log():
-                self._evaluator = self._new_evaluator()
+                self._evaluator = OrderedEvaluator(metrics)
+                self._evaluator.dataset_meta = self._loader.dataset.metainfo
+                show_dataset(self._evaluator, self._loader.dataset)
         model.check_dataset(self._loader.dataset.metainfo)
-
-    def _new_evaluator(self) -> OrderedEvaluator:
-        evaluator, dataset = OrderedEvaluator(self._metrics), self._loader.dataset
-        evaluator.dataset_meta = dataset.metainfo
-        for metric in evaluator.metrics:
-            if hasattr(metric, "check_dataset"):
-                metric.check_dataset(dataset)
-        return evaluator
 
     def calibration_images(self, size: tuple[int, int]) -> Iterator[Tensor]:
         """From all over the training split, as a graph takes them: (1, H, W, 3) in RGB."""
@@ -78,13 +71,10 @@ class LabelledData:
             bar.advance("Calibrating", done, 1)
         bar.close()
 
-    @torch.no_grad()
-    def score(self, model: Any, title: str) -> dict[str, float]:
-        precision = Precision("fp32", "cpu")
-        model, bar, samples = inference_copy(model, precision), Bar(len(self._loader)), 0
+    def score(self, exported: Any, title: str) -> dict[str, float]:
+        precision, bar = Precision("fp32", "cpu"), Bar(len(self._loader))
         for done, batch in enumerate(self._loader, 1):
-            self._evaluator.process(predict(model, batch, precision), batch)
-            samples += len(batch["inputs"])
+            self._evaluator.process(predict(exported, batch, precision), batch)
             bar.advance(title, done, len(batch["inputs"]))
         bar.close()
-        return self._evaluator.evaluate(samples)
+        return self._evaluator.evaluate(len(self._loader.dataset))

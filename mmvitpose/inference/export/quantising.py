@@ -43,9 +43,11 @@ def quantise(graph: nn.Module, batches: Iterable[Tensor]) -> None:
     layers, seen = dict(_heavy_layers(graph)), dict[nn.Module, list[Channels]]()
 
     def watch(layer: nn.Module, inputs: tuple[Tensor], output: Tensor) -> None:
-        axis = -1 if isinstance(layer, nn.Linear) else 1
-        output = output.relu() if layer in rectified else output
-        now = [Channels.of(own, axis) for own in (*inputs, output)]
+        if isinstance(layer, nn.Linear):
+            now = [Channels.of(inputs[0], -1)]
+        else:
+            output = output.relu() if layer in rectified else output
+            now = [Channels.of(inputs[0], 1), Channels.of(output, 1)]
         seen[layer] = list(map(Channels.join, seen[layer], now)) if layer in seen else now
 
     with ExitStack() as hooks:

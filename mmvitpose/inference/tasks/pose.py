@@ -31,9 +31,10 @@ class PoseTask(Task):
             for frame in frames
             for box in frame.boxes
         )
-        found = [np.empty((0, len(self.names), 3), np.float32), *map(_as_array, self.run(crops))]
-        share_out(frames, "keypoints", np.concatenate(found)[..., :2])
-        share_out(frames, "keypoint_scores", np.concatenate(found)[..., 2])
+        nothing = np.empty((0, len(self.names), 3), np.float32)
+        found = np.concatenate([nothing, *map(_as_array, self.run(crops))])
+        share_out(frames, "keypoints", found[..., :2])
+        share_out(frames, "keypoint_scores", found[..., 2])
 
     def draw(self, picture: np.ndarray, found: Prediction) -> np.ndarray:
         for box, points, scores in zip(
