@@ -287,3 +287,4 @@ def test_a_crop_of_no_camera_gets_the_mean_vector():
     cameras, tokens = CameraEmbedding("abc", 4, factor=3), torch.zeros(2, 1, 4)
     wanted = 3 * torch.stack([cameras.table.mean(0), cameras.table[1]])
     torch.testing.assert_close(cameras(tokens, [None, "b"])[:, 0], wanted)
+    torch.testing.assert_close(cameras(tokens, np.array([None, "b"]))[:, 0], wanted)

@@ -312,3 +312,15 @@ def test_a_test_names_its_mode_and_takes_few_windows_at_once(finished, capsys, m
     run("test", *finished["segmentation"], "--work-dir test", options)
     assert "tested in 48x48 windows every 24x24 pixels at 2 scales" in capsys.readouterr().out
     assert max(passes) == 3
+
+
+def test_starting_again_leaves_a_trained_class_token(segmenter):
+    source = init_model(segmenter).state_dict()
+    torch.save(source, "start.pth")
+    start = dict(_delete_=True, type="Pretrained", checkpoint="start.pth")
+    model = init_model(segmenter, cfg_options={"model.backbone.init_cfg": start})
+    model.init_weights()
+    assert torch.equal(model.class_token, source["class_token"])
+    model.class_token.data.fill_(7)
+    model.init_weights()
+    assert (model.class_token == 7).all()

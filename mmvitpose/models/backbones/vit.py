@@ -52,7 +52,6 @@ class ViT(BaseModule):
     """
 
     is_init: bool
-    start_tokens: Tensor | None = None  # the class tokens of its start, for a model that has them
     _norm_eps = 1e-6  # `Block`'s own
 
     def __init__(
@@ -165,13 +164,18 @@ class ViT(BaseModule):
     # Weights
 
     def init_weights(self) -> None:
-        if self.is_init:
-            return
-        if self.init_cfg:
-            self.start_tokens = start_backbone(self, **self.init_cfg)
-        else:
+        self.load_start()
+        if not self.is_init:
             self._init_from_scratch()
+            self.is_init = True
+
+    def load_start(self) -> Tensor | None:
+        """Carry out `init_cfg`, once. Returns the file's class tokens, for a model with some."""
+        if self.is_init or not self.init_cfg:
+            return None
+        tokens = start_backbone(self, **self.init_cfg)
         self.is_init = True
+        return tokens
 
     @torch.no_grad()
     def _init_from_scratch(self) -> None:

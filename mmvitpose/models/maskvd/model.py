@@ -111,9 +111,9 @@ class MaskVD(BaseModel):
 
     @torch.no_grad()
     def init_weights(self) -> None:
+        if self.class_token is not None and (tokens := self.backbone.load_start()) is not None:
+            self.class_token.copy_(tokens[:, :1])
         super().init_weights()
-        if self.class_token is not None and self.backbone.start_tokens is not None:
-            self.class_token.copy_(self.backbone.start_tokens[:, :1])
 
     def no_weight_decay(self) -> list[nn.Parameter]:
         return [] if self.class_token is None else [self.class_token]

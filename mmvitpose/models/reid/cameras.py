@@ -46,7 +46,8 @@ class CameraEmbedding(nn.Module):
         """Add to tokens (B, N, C)."""
         if self.table is None:
             return tokens
-        rows = cameras if isinstance(cameras, Tensor) else self.rows(cameras or [None])
+        cameras = [None] if cameras is None else cameras
+        rows = cameras if isinstance(cameras, Tensor) else self.rows(cameras)
         table = torch.cat([self.table, self.table.mean(0, keepdim=True)])
         vectors = F.embedding(rows.to(table.device, non_blocking=True) % len(table), table)
         return tokens + self.factor * vectors[:, None]

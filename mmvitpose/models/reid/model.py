@@ -103,9 +103,10 @@ class ReID(BaseModel):
     @torch.no_grad()
     def init_weights(self) -> None:
         backbone = self.backbone
+        tokens = backbone.load_start()
         backbone.init_weights()
         # DINOv2's class token is the first of its extra ones.
-        tokens = backbone.extra_tokens if backbone.start_tokens is None else backbone.start_tokens
+        tokens = backbone.extra_tokens if tokens is None else tokens
         if tokens is not None:
             self.class_token.copy_(tokens[:, :1])
         if self.grouping:

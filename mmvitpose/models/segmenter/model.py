@@ -69,8 +69,9 @@ class Segmenter(BaseModel):
 
     @torch.no_grad()
     def init_weights(self) -> None:
+        tokens = self.backbone.load_start()
         self.backbone.init_weights()
-        if (tokens := self.backbone.start_tokens) is None:
+        if tokens is None:
             return
         if tokens.shape != self.class_token.shape:
             raise InputError(
