@@ -116,20 +116,29 @@ def words(args):
     return [word for arg in map(str, args) for word in (arg.split() if arg[:2] == "--" else [arg])]
 
 
-def run(*args):
+def command(*args):
     """Run the command line in this process."""
-    name = f"experiment_name=run_{uuid.uuid4().hex[:8]}"
-    main([*words(args), "--cfg-options", name])
+    main(words(args))
 
 
-def refusal(*args):
+def run(*args):
+    """As `command`, for one that has a runner, which needs a name of its own."""
+    command(*args, "--cfg-options", f"experiment_name=run_{uuid.uuid4().hex[:8]}")
+
+
+def refusal(*args, start=run):
     """The message with which the command line exits."""
     with pytest.raises(SystemExit) as exit_info:
-        run(*args)
+        start(*args)
     message = exit_info.value.code
     assert message.startswith("Error: ")
     assert "Traceback" not in message
     return message
+
+
+def failure(*args):
+    """As `refusal`, for a command that has no runner."""
+    return refusal(*args, start=command)
 
 
 def execute(*args, **env):
@@ -183,18 +192,6 @@ def distiller_options(kind, teacher, token):
     options = [f"model.distiller.type={kind}"]
     options += [f"model.distiller.teacher.checkpoint={teacher}"] * ("Output" in kind)
     return options + [f"model.distiller.token={token}"] * ("Token" in kind)
-
-
-def command(*args):
-    """As `run`, for the commands that have no runner."""
-    main(words(args))
-
-
-def failure(*args):
-    with pytest.raises(SystemExit) as exit_info:
-        command(*args)
-    assert exit_info.value.code.startswith("Error: ")
-    return exit_info.value.code
 
 
 def lines(folder="out"):

@@ -47,13 +47,9 @@ class Mishap(Hook):
             Mishap.action(runner)
 
 
-def arrange(monkeypatch, action, stage="train"):
+def with_mishap(config, monkeypatch, action, stage="train"):
     monkeypatch.setattr(Mishap, "action", action)
     hook = f"custom_hooks=[dict(type='Mishap', stage={stage!r})]"
-    return hook
-
-
-def with_hook(config, hook):
     (path := config.with_name(f"broken_{config.name}")).write_text(f"{config.read_text()}\n{hook}")
     return path
 
@@ -63,10 +59,10 @@ def test_a_signal_saves_the_step_and_resuming_is_exact(config, number, stage, mo
     options = (
         "--epochs 3 --cfg-options default_hooks.checkpoint.interval=9 train_cfg.val_interval=2"
     )
-    hook = arrange(monkeypatch, lambda _: signal.raise_signal(number), stage)
+    broken = with_mishap(config, monkeypatch, lambda _: signal.raise_signal(number), stage)
     default = signal.signal(signal.SIGINT, signal.default_int_handler)  # a test worker ignores it
     with pytest.raises(SystemExit) as stop:
-        run("train", with_hook(config, hook), "--work-dir broken", options)
+        run("train", broken, "--work-dir broken", options)
     signal.signal(signal.SIGINT, default)
     assert stop.value.code == 128 + number
     meta = read_checkpoint("broken").content["meta"]
@@ -99,10 +95,8 @@ def test_a_mishap_is_named_and_the_last_checkpoint_stays(config, mishap, monkeyp
 
     messages = {fill_the_disk: "Cannot write", poison: "diverged", exhaust_memory: "--batch-size"}
     action = mishap if callable(mishap) else lambda _: monkeypatch.setattr(Path, "open", refuse)
-    broken, limits = (
-        with_hook(config, arrange(monkeypatch, action)),
-        resource.getrlimit(resource.RLIMIT_FSIZE),
-    )
+    broken = with_mishap(config, monkeypatch, action)
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     try:
         message = refusal("train", broken, "--epochs 3 --no-validate --work-dir run")
     finally:
